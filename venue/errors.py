@@ -1,0 +1,20 @@
+"""The two ways in which input is refused."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class VenueError(ValueError):
+    """The whole request is refused. The message gives the place, the value seen and the fix."""
+
+
+class ItemError(Exception):
+    """One item cannot be read. Its reason is recorded and the other items go on."""
+
+
+def unknown_choice(kind: str, value: str, choices: Iterable[str]) -> VenueError:
+    """Build the error for a name that is not among a short list of choices."""
+    choices = list(choices)
+    close = get_close_matches(value.lower(), choices, n=1)
+    hint = f' Did you mean "{close[0]}"?' if close else ""
+    return VenueError(f'unknown {kind} "{value}".{hint} Choose from: {", ".join(choices)}.')

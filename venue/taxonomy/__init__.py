@@ -1,0 +1,7 @@
+"""The category tree: its type, its readers and the built-in Foursquare outline."""
+
+from venue.taxonomy.builtin import foursquare, venue188
+from venue.taxonomy.readers import read_label_set, read_taxonomy
+from venue.taxonomy.tree import Taxonomy
+
+__all__ = ["Taxonomy", "foursquare", "read_label_set", "read_taxonomy", "venue188"]

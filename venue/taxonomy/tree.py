@@ -1,0 +1,183 @@
+"""A tree of categories, any node of which can be a class."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from venue.errors import VenueError
+
+MAX_DEPTH = 32
+ROOT = -1
+
+
+class Entry(NamedTuple):
+    """One category as a reader finds it."""
+
+    path: tuple[str, ...]
+    id: str = ""
+    description: str = ""
+
+
+def fold(name: str) -> str:
+    """Reduce a name or path to what survives retyping: no case, accents, spaces or punctuation."""
+    text = unicodedata.normalize("NFKD", name.replace("&", "and")).casefold()
+    return re.sub(r"[\s\u0300-\u036f_/\\.,:;()'’\"-]", "", text)
+
+
+@dataclass(frozen=True, repr=False)
+class Taxonomy:
+    """Nodes are numbered depth first from 0. The root has no number: its children have parent -1."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    ids: tuple[str, ...]
+    descriptions: tuple[str, ...]
+
+    @classmethod
+    def from_entries(cls, entries: Iterable[Entry]) -> Taxonomy:
+        """Build a tree. Ancestors need no entry of their own, and siblings keep their order."""
+        found: dict[tuple[str, ...], Entry] = {}
+        children: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
+        for entry in entries:
+            if len(entry.path) > MAX_DEPTH:
+                raise VenueError(f'"{entry.path[-1]}" is more than {MAX_DEPTH} levels deep.')
+            key: tuple[str, ...] = ()
+            for name in entry.path:
+                parent, key = key, (*key, name.casefold())
+                if key not in found:
+                    found[key] = Entry((name,))
+                    children[parent].append(key)
+            old = found[key]
+            found[key] = Entry(old.path, entry.id or old.id, entry.description or old.description)
+
+        def walk(parent: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+            for child in children[parent]:
+                yield child
+                yield from walk(child)
+
+        number = {key: node for node, key in enumerate(walk(()))}
+        return cls(
+            tuple(found[key].path[0] for key in number),
+            tuple(number.get(key[:-1], ROOT) for key in number),
+            tuple(found[key].id for key in number),
+            tuple(found[key].description for key in number),
+        )
+
+    @classmethod
+    def from_paths(cls, paths: Iterable[str]) -> Taxonomy:
+        """Build a tree from strings such as "Food > Bakery"."""
+        return cls.from_entries(Entry(split_path(path)) for path in paths)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"Taxonomy({len(self)} nodes)"
+
+    def entries(self) -> list[Entry]:
+        """What `from_entries` needs to rebuild this tree."""
+        paths = (tuple(self.names[node] for node in line) for line in self.lineages)
+        return list(map(Entry, paths, self.ids, self.descriptions))
+
+    @cached_property
+    def lineages(self) -> list[tuple[int, ...]]:
+        """For each node, the nodes from the top level down to itself."""
+        lineages: list[tuple[int, ...]] = []
+        for node, parent in enumerate(self.parents):
+            lineages.append((*(lineages[parent] if parent != ROOT else ()), node))
+        return lineages
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """For each node, its path as "A > B > C"."""
+        return [" > ".join(entry.path) for entry in self.entries()]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """For each node, the shortest text that identifies it: its name, or else its path."""
+        return [
+            name if self.matches(name) == [node] else self.paths[node]
+            for node, name in enumerate(self.names)
+        ]
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """For each node, its level: 1 at the top."""
+        return np.array([len(line) for line in self.lineages])
+
+    def subtree(self, node: int) -> list[int]:
+        """A node and its descendants."""
+        return [other for other, line in enumerate(self.lineages) if node in line]
+
+    def membership(self, classes: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes at or above some class, and which classes lie at or under each.
+
+        Returns node numbers (n_nodes,) and a boolean matrix (n_nodes, n_classes).
+        """
+        nodes = np.unique([node for leaf in classes for node in self.lineages[leaf]])
+        under = np.zeros((len(nodes), len(classes)), bool)
+        for column, leaf in enumerate(classes):
+            under[np.searchsorted(nodes, self.lineages[leaf]), column] = True
+        return nodes, under
+
+    @cached_property
+    def _lookup(self) -> dict[str, list[int]]:
+        lookup = defaultdict(list)
+        for node, entry in enumerate(self.entries()):
+            tails = (">".join(entry.path[start:]) for start in range(len(entry.path)))
+            for key in {fold(text) for text in (entry.id, *tails) if text}:
+                lookup[key].append(node)
+        return dict(lookup)
+
+    def matches(self, label: str) -> list[int]:
+        """The nodes that a name, the end of a path or an id could mean."""
+        nodes = self._lookup.get(fold(label), [])
+        return [node for node in nodes if self.paths[node] == label.strip()] or nodes
+
+    def closest(self, label: str, cutoff: float = 0.7) -> str | None:
+        """The name most like a misspelt one, if any is alike enough."""
+        names = {fold(name): name for name in self.names}
+        close = get_close_matches(fold(label.rpartition(">")[2]), names, n=1, cutoff=cutoff)
+        return names[close[0]] if close else None
+
+    def resolve(self, label: str, where: str = "") -> int:
+        """The one node that a label means. `where` opens the error if there is none."""
+        nodes = self.matches(label)
+        if len(nodes) == 1:
+            return nodes[0]
+        opening = f"{where}: " if where else ""
+        if nodes:
+            paths = " or ".join(f'"{self.paths[node]}"' for node in nodes)
+            raise VenueError(f'{opening}category "{label}" is ambiguous. Write {paths}.')
+        close = self.closest(label)
+        hint = f'Did you mean "{close}"?' if close else "Give your own tree with --taxonomy FILE."
+        word = re.findall(r"\w+", close or label)[:1] or ["bar"]
+        raise VenueError(
+            f'{opening}unknown category "{label}". {hint}\n'
+            f"`venue taxonomy find {word[0].lower()}` lists the names."
+        )
+
+    def find(self, text: str) -> list[int]:
+        """The nodes whose name contains `text`, or whose id it is."""
+        return [
+            node
+            for node, name in enumerate(self.names)
+            if fold(text) in fold(name) or text == self.ids[node]
+        ]
+
+
+def split_path(text: str) -> tuple[str, ...]:
+    """The names in "A > B > C"."""
+    names = tuple(" ".join(name.split()) for name in text.split(">"))
+    if not all(names):
+        raise VenueError(f'"{text.strip()}" has an empty name. Write paths as "A > B > C".')
+    return names
