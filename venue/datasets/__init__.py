@@ -1,0 +1,1 @@
+"""Items and their features on disk: manifests, the feature store, the Vine layouts, splits."""

@@ -1,0 +1,84 @@
+"""Items with their frozen features, wherever those are kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from venue.errors import VenueError
+from venue.rows import Cluster, Rows
+from venue.taxonomy import Taxonomy
+
+MODALITIES = ("visual", "audio", "text")
+Identity = dict[str, Any]
+"""What fixes an encoder's output: its name, the source and revision of its weights, preprocessing, views."""
+
+
+def essence(identity: Identity | None) -> Identity:
+    """An identity less its `source`: the same weights give the same features wherever they lie."""
+    return {key: value for key, value in (identity or {"name": "none"}).items() if key != "source"}
+
+
+def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> str:
+    """How the encoder behind some features differs from the one that is needed, if it does."""
+    held, wanted = essence(held), essence(wanted)
+    for key in ["name", "views", *held, *wanted]:
+        if held.get(key) != wanted.get(key):
+            return f"its {modality} encoder has {key} {held.get(key)}, not {wanted.get(key)}"
+    return ""
+
+
+class Frames(NamedTuple):
+    """The frames of one item: times (n_frames,) in seconds, and features (n_frames, width)."""
+
+    times: np.ndarray
+    features: np.ndarray
+    duration: float
+
+
+class Dataset(ABC):
+    """An item table, its taxonomy, and for each modality the encoder that made its features."""
+
+    cluster: Cluster | None = None
+
+    def __init__(
+        self, items: pd.DataFrame, taxonomy: Taxonomy, encoders: dict[str, Identity]
+    ) -> None:
+        self.items = items
+        self.taxonomy = taxonomy
+        self.encoders = encoders
+        self.name: str = items.attrs.get("source", "the data")
+        self.errors = np.full(len(items), "", object)
+        """For each item, what went wrong in reading it."""
+        self.failed = np.zeros(len(items), bool)
+        """Which items have a file of which nothing could be read. They are never used."""
+
+    @abstractmethod
+    def rows(self, modalities: Sequence[str]) -> Rows:
+        """The features of these modalities side by side, NaN where one is missing."""
+
+    @abstractmethod
+    def present(self, modality: str) -> np.ndarray | None:
+        """Which items have a modality, or None if that is known only by reading the rows."""
+
+    def frames(self, positions: np.ndarray) -> Iterator[Frames]:
+        """The frames of these items, in order."""
+        raise VenueError(f"{self.name} holds no frames. Give the clips or a feature store.")
+
+    @property
+    def marks(self) -> np.ndarray:
+        """What tells each item from those of other data: its id, unless that was made up here."""
+        return np.asarray(self.items["_mark"], object)
+
+    def restricted(self, modalities: Sequence[str]) -> Self:
+        """The same items, as if they had only these modalities."""
+        narrower = copy(self)
+        narrower.encoders = {modality: self.encoders[modality] for modality in modalities}
+        return narrower
+
+    def width(self, modality: str) -> int:
+        """The number of columns that a modality's encoder writes."""
+        return sum(self.encoders[modality]["views"].values())

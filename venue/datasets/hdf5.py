@@ -1,0 +1,24 @@
+"""Reading chosen rows of an HDF5 array."""
+
+import h5py
+import numpy as np
+
+from venue.rows import as_slice
+
+SPAN_ROWS = 2048
+
+
+def read_rows(array: h5py.Dataset, index: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """Rows in any order, repeats allowed. h5py's own indexing needs them sorted, and is slow."""
+    if isinstance(run := as_slice(index), slice):
+        return array[run].astype(dtype, copy=False)
+    result: np.ndarray = np.empty((len(index), *array.shape[1:]), dtype)
+    order = np.argsort(index, kind="stable")
+    ascending = index[order]
+    # Neighbours are read as one bounded span and the rows between them dropped.
+    apart = (np.diff(ascending) > 16) | (np.diff(ascending // SPAN_ROWS) > 0)
+    for members in np.split(np.arange(len(index)), np.flatnonzero(apart) + 1):
+        if len(members):
+            first, last = ascending[members[[0, -1]]]
+            result[order[members]] = array[first : last + 1][ascending[members] - first]
+    return result
