@@ -1,0 +1,62 @@
+"""The paper's visual features: the last hidden layer of ImageNet AlexNet."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from venue.encoders.base import Encoder, Network, frame_network
+from venue.encoders.weights import digest_weights, load_weights
+from venue.errors import VenueError
+from venue.hardware import fastest_dtype
+from venue.media.sampling import Sampling
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+
+class AlexNet(Encoder):
+    """4,096 features of one frame a second. `source` is a file of weights, else torchvision's."""
+
+    name = "alexnet"
+    sampling = Sampling(224, "crop", 256, "bilinear")
+
+    def __init__(self, source: str = "", revision: str = "") -> None:
+        super().__init__(source, digest_weights(source or _download()))
+        self.views = {"visual": 4096}
+
+    def load(self, device: torch.device) -> Network:
+        import torch
+        from torchvision.models import AlexNet_Weights, alexnet
+
+        with torch.device("meta"):
+            model = alexnet()
+        load_weights(model, self.source or _download())
+        model.classifier = model.classifier[:-1]
+        dtype = fastest_dtype(device)
+        model = model.eval().to(device, dtype, memory_format=torch.channels_last)
+        transform = AlexNet_Weights.IMAGENET1K_V1.transforms()
+        return frame_network(model, transform.mean, transform.std, device, dtype)
+
+
+def _download() -> str:
+    """The file of torchvision's ImageNet weights, fetched into torch's cache if need be."""
+    import torch
+    from torchvision.models import AlexNet_Weights
+
+    weights = AlexNet_Weights.IMAGENET1K_V1
+    path = Path(torch.hub.get_dir(), "checkpoints", weights.url.rpartition("/")[2])
+    if not path.exists():
+        log.info("Downloading AlexNet (%.0f MB), once.", weights.meta["_file_size"])
+        try:
+            weights.get_state_dict(progress=False, check_hash=True, weights_only=True)
+        except (OSError, RuntimeError) as error:
+            raise VenueError(
+                f"AlexNet's ImageNet weights could not be downloaded: {error}\n"
+                f"Fetch {weights.url} elsewhere and give it as --weights FILE, "
+                "or use --visual timm:resnet18.a1_in1k or --recipe classic."
+            ) from None
+    return str(path)

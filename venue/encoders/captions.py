@@ -1,0 +1,24 @@
+"""Captions as people type them."""
+
+import html
+import re
+import unicodedata
+
+from venue.encoders.base import Encoder
+
+_LINK = re.compile(r"https?://\S+")
+_HASHTAG = re.compile(r"#(\w+)")
+_WORD_EDGE = re.compile(r"_|(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\d)(?=[A-Za-z])")
+
+
+class RawCaptions(Encoder):
+    """The frozen half of `paragraph`: a store keeps the captions, and nothing is computed."""
+
+    name = "paragraph"
+    views = {}  # noqa: RUF012
+
+
+def tidy(caption: str) -> str:
+    """Drop links, and split hashtags where their capitals or digits show the words."""
+    text = _LINK.sub(" ", unicodedata.normalize("NFKC", html.unescape(caption)))
+    return " ".join(_HASHTAG.sub(lambda tag: " #" + _WORD_EDGE.sub(" #", tag[1]), text).split())

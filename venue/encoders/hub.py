@@ -1,0 +1,134 @@
+"""Weights from Hugging Face or from a local folder."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from venue.encoders.base import Encoder
+from venue.errors import VenueError
+from venue.files import file_digest, fingerprint
+
+log = logging.getLogger(__name__)
+
+# Only safetensors are fetched or loaded: other weight files are pickles.
+_WEIGHTS = "model*.safetensors"
+_FILES = [_WEIGHTS, "*config.json", "tokenizer.json"]
+_NEEDED = ("config.json", _WEIGHTS)
+
+
+def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple[Path, str]:
+    """The folder that holds a model, and its revision: a commit, or a digest of a local folder.
+
+    The hub is asked only for a model that is not cached. Another program may have cached the
+    weights alone, so `also` names the other files that are needed.
+    """
+    folder = Path(source)
+    if folder.is_dir():
+        if not _is_whole(folder):
+            raise VenueError(f"{source}: expected config.json and model.safetensors in it.")
+        files = sorted({path for pattern in _FILES for path in folder.glob(pattern)})
+        return folder, fingerprint([file_digest(path) for path in files])
+    if source.startswith(("/", ".", "~")):
+        raise VenueError(f"{source}: there is no such folder of weights.")
+
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    request = {"repo_id": source, "revision": revision or None, "allow_patterns": _FILES}
+    with suppress(OSError, ValueError):
+        folder = Path(snapshot_download(**request, local_files_only=True))
+        if _is_whole(folder, also):
+            return folder, folder.name
+    try:
+        with disable_progress_bars():
+            files = snapshot_download(**request, dry_run=True)
+        size = sum(file.file_size for file in files if file.will_download)
+        log.info("Downloading %s (%.0f MB) from Hugging Face, once.", source, size / 1e6)
+        folder = Path(snapshot_download(**request))
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise VenueError(
+            f'"{source}" is not cached and could not be downloaded: {str(error).splitlines()[0]}\n'
+            "Check the name and the network, give a local folder, or use --recipe classic."
+        ) from None
+    if not _is_whole(folder):
+        raise VenueError(f'"{source}" has no model.safetensors, and pickled weights are not loaded.')
+    return folder, folder.name
+
+
+def _is_whole(folder: Path, also: tuple[str, ...] = ()) -> bool:
+    return all(any(folder.glob(pattern)) for pattern in (*_NEEDED, *also))
+
+
+class HubEncoder(Encoder):
+    """An encoder whose network comes from transformers."""
+
+    default_source: ClassVar[str]
+    model_types: ClassVar[tuple[str, ...]]
+    other_files: ClassVar[tuple[str, ...]] = ("tokenizer.json",)
+
+    def __init__(self, source: str = "", revision: str = "") -> None:
+        source = source or self.default_source
+        source = str(Path(source).absolute()) if Path(source).is_dir() else source
+        self._folder, revision = locate(source, revision, self.other_files)
+        super().__init__(source, revision)
+        self.config = self.read_json("config.json")
+        if self.config.get("model_type") not in self.model_types:
+            raise VenueError(
+                f'"{source}" is a model of type {self.config.get("model_type")}; '
+                f"{self.name} takes {' or '.join(self.model_types)}."
+            )
+
+    @property
+    def folder(self) -> Path:
+        """The weights on this machine, which in a cluster may not be the one that found them."""
+        if self._folder.is_dir():
+            return self._folder
+        return locate(self.source, self.revision, self.other_files)[0]
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        """One of the model's settings files, or nothing if it has none of that name."""
+        path = self.folder / name
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def pretrained(self, kind: Any, **options: Any) -> Any:
+        """Load a transformers model, refusing one that would have random weights in it."""
+        with quiet_transformers():
+            model, report = kind.from_pretrained(
+                self.folder, use_safetensors=True, output_loading_info=True, **options
+            )
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise VenueError(f'"{self.source}" lacks weights, such as {missing[0]}.')
+        return model.eval()
+
+    def tokenizer(self, max_tokens: int, pad_to_max: bool = False) -> Any:
+        """The model's tokenizer, set to truncate and to pad."""
+        from tokenizers import Tokenizer
+
+        if not (self.folder / "tokenizer.json").exists():
+            raise VenueError(f'"{self.source}" has no tokenizer.json.')
+        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        pad = self.read_json("tokenizer_config.json").get("pad_token", "[PAD]")
+        pad = pad["content"] if isinstance(pad, dict) else pad
+        length = max_tokens if pad_to_max else None
+        tokenizer.enable_padding(pad_id=tokenizer.token_to_id(pad) or 0, length=length)
+        tokenizer.enable_truncation(max_tokens)
+        return tokenizer
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Loading one tower of two makes transformers print a table of the other's weights."""
+    from transformers.utils import logging as settings
+
+    level, bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
+    settings.set_verbosity_error()
+    settings.disable_progress_bar()
+    try:
+        yield
+    finally:
+        settings.set_verbosity(level)
+        if bars:
+            settings.enable_progress_bar()

@@ -1,0 +1,84 @@
+"""Sentence vectors of captions."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from venue.encoders.base import Network
+from venue.encoders.captions import tidy
+from venue.encoders.hub import HubEncoder
+from venue.rows import slices
+
+if TYPE_CHECKING:
+    import torch
+
+MAX_TOKENS = 128
+LONGEST_WORD = 20
+
+
+class MiniLM(HubEncoder):
+    """The mean of a sentence model's token vectors, at unit length."""
+
+    name = "minilm"
+    default_source = "sentence-transformers/all-MiniLM-L6-v2"
+    model_types = ("bert", "mpnet", "roberta", "xlm-roberta", "distilbert")
+
+    def __init__(self, source: str = "", revision: str = "") -> None:
+        super().__init__(source, revision)
+        self.views = {"text": self.config.get("hidden_size") or self.config["dim"]}
+
+    def load(self, device: torch.device) -> Network:
+        import torch
+        from transformers import AutoModel
+
+        model = self.pretrained(AutoModel, dtype=torch.float32).to(device)
+        tokenizer = self.tokenizer(MAX_TOKENS)
+        ranks = {word: rank for word, rank in tokenizer.get_vocab().items() if word.isalpha()}
+
+        @torch.inference_mode()
+        def encode(captions: Sequence[str]) -> list[np.ndarray]:
+            texts = [spell_out(caption, ranks) for caption in captions]
+            by_length = np.argsort([len(text) for text in texts])
+            vectors = np.empty((len(texts), self.views["text"]), np.float32)
+            for part in slices(len(texts), 32 if device.type == "cpu" else 512):
+                tokens = tokenizer.encode_batch([texts[number] for number in by_length[part]])
+                ids = torch.tensor([row.ids for row in tokens], device=device)
+                mask = torch.tensor([row.attention_mask for row in tokens], device=device)
+                hidden = model(ids, attention_mask=mask).last_hidden_state * mask[..., None]
+                vectors[by_length[part]] = torch.nn.functional.normalize(hidden.sum(1)).cpu()
+            return list(vectors)
+
+        return encode
+
+    def load_text(self, device: torch.device) -> Network:
+        """Prompts go through the same network as captions."""
+        return self.loaded(self.load, device)  # type: ignore[no-any-return]
+
+
+def spell_out(caption: str, ranks: dict[str, int]) -> str:
+    """Write hashtags as words, and emoji by their names, which the tokenizer would drop."""
+    text = re.sub(r"#(\w+)", lambda tag: split_words(tag[1].lower(), ranks), tidy(caption))
+    emoji = dict.fromkeys(char for char in text if unicodedata.category(char) == "So")
+    text = "".join(char for char in text if char not in emoji)
+    return " ".join([text, *(unicodedata.name(char, "").lower() for char in emoji)])
+
+
+def split_words(tag: str, ranks: dict[str, int]) -> str:
+    """Cut "beachday" into the likeliest known words. A vocabulary lists common words first."""
+    best: list[tuple[float, str]] = [(0.0, "")]
+    for end in range(1, len(tag) + 1):
+        options = [(math.inf, "")]
+        for start in range(max(0, end - LONGEST_WORD), end):
+            word = tag[start:end]
+            if word in ranks and (len(word) > 1 or word in "ai"):
+                options.append((best[start][0] + math.log(ranks[word] + 2), f"{best[start][1]} {word}"))
+        best.append(min(options))
+    words = best[-1][1].split()
+    # A name that is not in the vocabulary falls into crumbs, and is better left whole.
+    return " ".join(words) if best[-1][0] < math.inf and len(tag) >= 3 * len(words) else tag

@@ -1,0 +1,74 @@
+"""Any timm model as a visual encoder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from venue.encoders.base import Encoder, Network, frame_network
+from venue.encoders.hub import locate
+from venue.encoders.weights import digest_weights, load_weights
+from venue.errors import VenueError
+from venue.hardware import fastest_dtype
+from venue.media.sampling import Sampling
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Timm(Encoder):
+    """The pooled features before the classifier. `source` is `NAME`, or `NAME@FILE` of weights."""
+
+    name = "timm"
+
+    def __init__(self, source: str = "", revision: str = "") -> None:
+        import timm
+
+        self.model_name, _, self.file = source.partition("@")
+        try:
+            model = self._skeleton()
+        except RuntimeError:
+            raise VenueError(
+                f'timm has no model "{self.model_name}". Write it as timm:resnet18.a1_in1k.'
+            ) from None
+        self.hub_id = model.pretrained_cfg.get("hf_hub_id")
+        if not self.file and not self.hub_id:
+            raise VenueError(f'timm has no weights for "{self.model_name}". Give --weights FILE.')
+        revision = digest_weights(self.file) if self.file else locate(self.hub_id, revision)[1]
+        super().__init__(source, revision)
+        config = timm.data.resolve_model_data_config(model)
+        self.mean, self.std = list(config["mean"]), list(config["std"])
+        size = config["input_size"][-1]
+        self.sampling = Sampling(
+            size,
+            "stretch" if config["crop_mode"] == "squash" else "crop",
+            int(size / config["crop_pct"]),
+            "bilinear" if config["interpolation"] == "bilinear" else "bicubic",
+        )
+        self.views = {"visual": getattr(model, "head_hidden_size", model.num_features)}
+
+    def _skeleton(self) -> Any:
+        import timm
+
+        if ":" in self.model_name:  # timm would fetch such a name from elsewhere
+            raise RuntimeError(self.model_name)
+        return timm.create_model(self.model_name)
+
+    def preprocessing(self) -> dict[str, Any]:
+        return super().preprocessing() | {"mean": self.mean, "std": self.std}
+
+    def load(self, device: torch.device) -> Network:
+        import torch
+
+        model = self._skeleton()
+        hub_file = "" if self.file else Path(locate(self.hub_id, self.revision)[0], "model.safetensors")
+        load_weights(model, self.file or hub_file)
+        model = model.eval().to(device, memory_format=torch.channels_last)
+        dtype = fastest_dtype(device)
+
+        def forward(pixels: torch.Tensor) -> torch.Tensor:
+            # Autocast leaves the normalisation layers' statistics in float32.
+            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+                return model.forward_head(model.forward_features(pixels), pre_logits=True)  # type: ignore[no-any-return]
+
+        return frame_network(forward, self.mean, self.std, device, torch.float32)

@@ -1,0 +1,1 @@
+"""From files and captions to shards: workers, batching and resuming, on one machine or on Ray."""

@@ -1,0 +1,205 @@
+"""Decoding in worker processes, so that a decoder that hangs or crashes costs one item.
+
+These are plain subprocesses: `multiprocessing` would import the user's script again in each, and
+its pools cannot stop one stuck task.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from venue.errors import ItemError, VenueError
+from venue.extraction.worker import Request
+from venue.media.decode import Media
+
+TIMEOUT_SECONDS = 60.0
+SECONDS_PER_MEGABYTE = 1.0
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class Failure(NamedTuple):
+    """Why a file was not read, and whether another try could end differently."""
+
+    reason: str
+    retry: bool
+
+
+class Decoder:
+    """One worker process, started when needed and again after it dies."""
+
+    def __init__(self) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self.closed = False
+        self.lock = threading.Lock()
+
+    def _start(self) -> None:
+        with self.lock:
+            if self.closed:
+                raise EOFError
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", "from venue.extraction.worker import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                start_new_session=True,  # Ctrl-C is for the parent, which then stops the workers
+            )
+        self._receive()
+
+    def _receive(self) -> Any:
+        assert self.process and self.process.stdout
+        return pickle.load(self.process.stdout)
+
+    def read(self, request: Request) -> Media | Failure:
+        """Decode one file. A crash gets a second try, since the file may not be its cause."""
+        limit = TIMEOUT_SECONDS
+        with suppress(OSError, ValueError):
+            limit += SECONDS_PER_MEGABYTE * Path(request.path).stat().st_size / 1e6
+        for _ in range(2):
+            expired = threading.Event()
+            timer = threading.Timer(limit, self._expire, [expired])
+            try:
+                if self.process is None:
+                    self._start()
+                assert self.process and self.process.stdin
+                timer.start()
+                self.process.stdin.write(pickle.dumps(request))
+                self.process.stdin.flush()
+                reply = self._receive()
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                self._reap()
+                if expired.is_set():
+                    return Failure(f"decoding took over {limit:.0f} s", retry=True)
+                continue
+            finally:
+                timer.cancel()
+            if isinstance(reply, Exception):
+                return Failure(str(reply), retry=not isinstance(reply, ItemError))
+            return reply  # type: ignore[no-any-return]
+        return Failure("the decoder crashed on this file", retry=True)
+
+    def _expire(self, expired: threading.Event) -> None:
+        expired.set()
+        self.kill()
+
+    def kill(self) -> None:
+        """Stop the process. The thread that waits on it then wakes."""
+        if process := self.process:
+            process.kill()
+
+    def _reap(self) -> None:
+        if self.process:
+            self.process.kill()
+            with suppress(BrokenPipeError), self.process:
+                pass
+        self.process = None
+
+    def serve(self, next_job: Callable[[], Any], deliver: Callable[[Any, Any], None]) -> None:
+        """Decode `(tag, request)` jobs until there are none, then stop the process."""
+        try:
+            while not self.closed and (job := next_job()):
+                deliver(job[0], self.read(job[1]))
+        finally:
+            self._reap()
+
+    def close(self) -> None:
+        """Stop for good, from any thread."""
+        with self.lock:
+            self.closed = True
+            self.kill()
+
+
+class Decoded:
+    """Decoded files, waiting in a queue that holds a bounded number of bytes."""
+
+    MAX_BYTES = 256 << 20
+    MAX_ITEMS = 1024
+
+    def __init__(self, jobs: Iterable[tuple[Any, Request]], n_workers: int) -> None:
+        self.jobs = iter(jobs)
+        self.waiting: list[tuple[Any, Media | Failure]] = []
+        self.bytes = 0
+        self.running = n_workers
+        self.stopped = False
+        self.error: BaseException | None = None
+        self.changed = threading.Condition()
+
+    def _full(self) -> bool:
+        return self.bytes >= self.MAX_BYTES or len(self.waiting) >= self.MAX_ITEMS
+
+    def _next_job(self) -> tuple[Any, Request] | None:
+        with self.changed:
+            self.changed.wait_for(lambda: self.stopped or not self._full())
+            return None if self.stopped else next(self.jobs, None)
+
+    def _deliver(self, tag: Any, result: Media | Failure) -> None:
+        with self.changed:
+            if not self.stopped:
+                self.waiting.append((tag, result))
+                self.bytes += _size(result)
+                self.changed.notify_all()
+
+    def fill(self, decoder: Decoder) -> None:
+        """Run one decoder until the jobs are done."""
+        try:
+            decoder.serve(self._next_job, self._deliver)
+        except BaseException as error:
+            self.error = error
+        finally:
+            with self.changed:
+                self.running -= 1
+                self.changed.notify_all()
+
+    def take(self, max_bytes: int) -> list[tuple[Any, Media | Failure]] | None:
+        """About `max_bytes` of files, or what half a second brings. None when all are taken."""
+        with self.changed:
+            self.changed.wait_for(
+                lambda: self.bytes >= max_bytes or self._full() or not self.running, 0.5
+            )
+            if self.error:
+                raise VenueError(f"a decoding process could not run: {self.error}")
+            if not (self.waiting or self.running):
+                return None
+            batch, size = [], 0
+            while self.waiting and size < max_bytes:
+                batch.append(self.waiting.pop(0))
+                size += _size(batch[-1][1])
+            self.bytes -= size
+            self.changed.notify_all()
+            return batch
+
+    def stop(self) -> None:
+        """Wake every thread that waits here, for good."""
+        with self.changed:
+            self.stopped = True
+            self.changed.notify_all()
+
+
+def _size(result: Media | Failure) -> int:
+    if isinstance(result, Failure):
+        return 0
+    return sum(array.nbytes for array in (result.frames, result.sound) if array is not None)
+
+
+@contextmanager
+def decoding(jobs: Iterable[tuple[Any, Request]], n_workers: int) -> Iterator[Decoded]:
+    """Decode `(tag, request)` jobs in the background. No worker outlives the block."""
+    decoded = Decoded(jobs, n_workers)
+    decoders = [Decoder() for _ in range(n_workers)]
+    threads = [threading.Thread(target=decoded.fill, args=(one,), daemon=True) for one in decoders]
+    try:
+        for thread in threads:
+            thread.start()
+        yield decoded
+    finally:
+        decoded.stop()
+        for decoder in decoders:
+            decoder.close()
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()

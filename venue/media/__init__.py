@@ -1,0 +1,1 @@
+"""One file in, frames and a waveform out. Nothing here imports torch."""

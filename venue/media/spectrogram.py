@@ -1,0 +1,14 @@
+"""The paper's shallow audio feature."""
+
+import numpy as np
+
+RATE, WINDOW, N_BINS = 22_050, 1024, 512
+
+
+def mean_log_spectrum(wave: np.ndarray) -> np.ndarray:
+    """The log magnitude in 512 bins of 46 ms windows that overlap by half, averaged over time."""
+    from librosa import stft
+
+    wave = np.pad(wave, (0, max(0, WINDOW - len(wave))))
+    magnitude = np.abs(stft(wave, n_fft=WINDOW, hop_length=WINDOW // 2, center=False)[1:])
+    return np.log(magnitude + 1e-3).mean(axis=1)
