@@ -1,0 +1,217 @@
+"""What every method shares: scikit-learn's interface, missing views and calibration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
+
+from venue.errors import VenueError
+from venue.hardware import find_device
+from venue.models.calibration import calibrated_patterns, fit_gates
+from venue.models.linalg import stream, to_tensor
+from venue.models.problem import Problem, Validation, sample_rows
+from venue.models.views import Views, ViewSpec
+from venue.rows import Rows
+from venue.taxonomy import Taxonomy
+
+T = TypeVar("T")
+Grid = dict[str, Sequence[Any]]
+_CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(kind: type[T]) -> type[T]:
+    """Make a class's annotated fields its parameters, with the `__init__` that scikit-learn expects."""
+    return dataclass(eq=False, repr=False, kw_only=True)(kind)
+
+
+@estimator
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A method. A subclass implements `_fit` and `_evidence`, and lists its `grid`.
+
+    Evidence is one or more terms of class scores. The logits are their sum under weights, called
+    gates, which `calibrate` fits for each pattern of missing views.
+
+    Every method takes these parameters:
+
+    taxonomy: the tree in which the labels are names, paths or ids. Without one they are flat.
+    views: the widths of the blocks of columns, as a list or by name. NaN marks a missing view.
+    device: "auto", "cpu" or "cuda".
+    random_state: the seed.
+    """
+
+    grid: ClassVar[Grid] = {}
+    """The values that tuning tries. The last parameter varies fastest, and ties go to the first."""
+    applied_parameters: ClassVar[tuple[str, ...]] = ()
+    """Parameters that act only on scoring, so that trying them needs no new fit."""
+    on_sums: ClassVar[bool] = False
+    """Whether it sees the training rows only through their sums."""
+    max_unlabelled: ClassVar[int] = 0
+    """How many unlabelled rows it can use."""
+    max_steps: ClassVar[int] = 0
+    """If not 0, it takes each visual view as a sequence of up to this many frames."""
+
+    taxonomy: Taxonomy | None = None
+    views: ViewSpec = None
+    device: str = "auto"
+    random_state: Any = 0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fit(self, problem: Problem) -> None:
+        raise NotImplementedError
+
+    def _evidence(self, x: Tensor) -> Tensor:
+        """Scores (n_terms, n_items, n_classes) for raw rows."""
+        raise NotImplementedError
+
+    def _starting_gates(self) -> np.ndarray:
+        return np.ones(1)
+
+    def _gate_trust(self) -> float:
+        """How firmly calibration holds to the starting gates; 0 if they are a mere guess."""
+        return 0.0
+
+    def _all_classes(self, y: np.ndarray) -> np.ndarray:
+        return np.unique(y)
+
+    def fit(
+        self, X: Any, y: Any, X_val: Any = None, y_val: Any = None, X_unlabelled: Any = None
+    ) -> Self:
+        """Fit to X (n_items, n_features). Held-out rows, if given, calibrate the probabilities."""
+        X, y = validate_data(self, X, y, **_CHECKS)
+        check_classification_targets(y)
+        classes = self._all_classes(y)
+        views, device = Views.parse(self.views, X.shape[1]), find_device(self.device)
+        problem = Problem(Rows.of(X), _positions(classes, y), classes, views, device)
+        if X_val is not None:
+            X_val, y_val = validate_data(self, X_val, y_val, reset=False, **_CHECKS)
+            rows = np.flatnonzero(np.isin(y_val, classes))
+            rows = rows[sample_rows(len(rows))]
+            problem.valid = Validation(
+                X_val[rows].astype(X.dtype), _positions(classes, y_val[rows])
+            )
+        if X_unlabelled is not None:
+            problem.unlabelled = self._rows(np.asarray(X_unlabelled, X.dtype))
+        return self.fit_problem(problem).calibrate_on(problem)
+
+    def fit_problem(self, problem: Problem) -> Self:
+        """Fit, without calibrating."""
+        self.classes_ = problem.classes
+        self.counts_ = problem.counts
+        self.n_features_in_ = problem.rows.width
+        self._fit(problem)
+        self.gates_ = np.tile(self._starting_gates(), (problem.views.complete + 1, 1))
+        return self
+
+    def settled(self, fold_models: Sequence[Self]) -> dict[str, Any]:
+        """Parameters that these fits found on held-out rows, for a refit that has none."""
+        return {}
+
+    def calibrate_on(self, problem: Problem) -> Self:
+        """Calibrate on a problem's held-out rows, or failing that, warily, on its training rows."""
+        if problem.valid is not None and len(problem.valid.y):
+            return self.calibrate([(self, problem.valid)])
+        if self._gate_trust():  # its starting gates are already calibrated
+            return self
+        rows = sample_rows(len(problem.y), 1000)
+        seen = Validation(problem.rows[rows].read(), problem.y[rows])
+        # Laplace's rule of succession, for the rows that a typical class has.
+        return self.calibrate([(self, seen)], 1 / (2 + np.median(self.counts_[seen.y])))
+
+    def calibrate(self, held_out: Iterable[tuple[Self, Validation]], doubt: float = 0.0) -> Self:
+        """Fit the gates to rows that each of some models of these classes has not been fitted to.
+
+        A pattern's gates come from every row that has its modalities, with the others hidden.
+        """
+        views, device = self._views, find_device(self.device)
+        held = [(model, to_tensor(x, device), to_tensor(y, device)) for model, (x, y) in held_out]
+        for pattern in calibrated_patterns(views):
+            evidence, labels = [], []
+            for model, x, y in held:
+                rows = (views.patterns(x) & pattern == pattern).nonzero()[:, 0]
+                for part in rows.split(2048) if len(rows) else []:
+                    shown = x[part].masked_fill_(~views.columns(pattern, device), torch.nan)
+                    evidence.append(model._evidence(shown))
+                    labels.append(y[part])
+            if labels:
+                y = torch.cat(labels)
+                start, least = self._starting_gates(), 1 / (len(y) + 2)
+                gates = fit_gates(
+                    torch.cat(evidence, 1), y, start, self._gate_trust(), max(doubt, least)
+                )
+                self.gates_[slice(None) if pattern == views.complete else pattern] = gates
+        return self
+
+    def weighted_evidence(self, x: Tensor) -> Tensor:
+        """Each term's part in the logits, (n_terms, n_items, n_classes)."""
+        gates = to_tensor(self.gates_, x.device)[self._views.patterns(x)]
+        return self._evidence(x) * gates.T[:, :, None].to(x.dtype)
+
+    def logits(self, x: Tensor) -> Tensor:
+        """Calibrated logits (n_items, n_classes) for raw rows."""
+        return self.weighted_evidence(x).sum(0)
+
+    def choose(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each item's answer, as a position in `classes_`."""
+        return probabilities.argmax(1)  # type: ignore[no-any-return]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class in `classes_`, (n_items, n_classes)."""
+        check_is_fitted(self)
+        chunks = stream(self._rows(X), find_device(self.device))
+        parts = [self.logits(x).softmax(1).cpu().numpy() for _, x in chunks]
+        return np.concatenate(parts) if parts else np.empty((0, len(self.classes_)), np.float32)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each item's class."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[self.choose(probabilities)]  # type: ignore[no-any-return]
+
+    def _rows(self, X: Any) -> Rows:
+        return X if isinstance(X, Rows) else Rows.of(validate_data(self, X, reset=False, **_CHECKS))
+
+    @property
+    def _views(self) -> Views:
+        return Views.parse(self.views, self.n_features_in_)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _membership(self) -> np.ndarray:
+        """Which classes lie at or under each node, as booleans (n_nodes, n_classes)."""
+        if self.taxonomy is None:
+            return np.eye(len(self.classes_), dtype=bool)
+        return self.taxonomy.membership([self.taxonomy.resolve(str(c)) for c in self.classes_])[1]
+
+    def _groups(self) -> np.ndarray:
+        """The distinct sets of classes under a node, and each class alone."""
+        alone = np.eye(len(self.classes_), dtype=bool)
+        return np.unique(np.vstack([self._membership(), alone]), axis=0)
+
+    def _require(self, **conditions: bool) -> None:
+        """Refuse the parameters for which the condition is false."""
+        for name, holds in conditions.items():
+            if not holds:
+                raise VenueError(
+                    f"{type(self).__name__} cannot take {name}={getattr(self, name)!r}."
+                )
+
+
+def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    order = np.argsort(classes)
+    return order[np.searchsorted(classes[order], y)]  # type: ignore[no-any-return]

@@ -1,0 +1,51 @@
+"""Completing missing views by a low-rank factorisation of the entries that are there."""
+
+import torch
+from torch import Tensor
+
+from venue.models.linalg import product
+from venue.models.views import Views
+
+RANK = 100
+N_ITER = 6
+
+
+def coding_map(factors: Tensor, present: Tensor, penalty: float) -> Tensor:
+    """K (n_features, rank), for which xK minimises ‖x − Vu‖² + penalty·‖u‖² over `present` columns."""
+    observed = factors * present[:, None]
+    ridge = penalty * torch.eye(factors.shape[1], dtype=factors.dtype, device=factors.device)
+    return torch.linalg.solve(observed.T @ observed + ridge, observed, left=False)
+
+
+def fit_factors(
+    grams: dict[int, Tensor], n_items: float, views: Views, rank: int, penalty: float, seed: int
+) -> Tensor:
+    """Minimise (‖X − UVᵀ‖² + penalty·‖U‖²)/n + penalty·‖V‖² over the observed entries.
+
+    `grams` holds XᵀX for each pattern of missing views, which is all that alternating least
+    squares needs, since a row's code is a linear map of the row. Returns V (n_features, rank).
+    """
+    first = next(iter(grams.values()))
+    present = {pattern: views.columns(pattern, first.device) for pattern in grams}
+    draw = torch.randn(
+        len(first), min(rank, len(first)), generator=torch.Generator().manual_seed(seed)
+    )
+    factors = draw.to(first.device, torch.float64)
+    # Start near the principal directions, at the scale that they have at the optimum.
+    for _ in range(2):
+        basis = torch.linalg.qr(factors).Q
+        factors = torch.stack([product(gram, basis) for gram in grams.values()]).sum(0).double()
+    left, values, _ = torch.linalg.svd(factors / n_items, full_matrices=False)
+    factors = left * values**0.25
+    ridge = (
+        n_items * penalty * torch.eye(factors.shape[1], dtype=factors.dtype, device=first.device)
+    )
+    for _ in range(N_ITER):
+        maps = {pattern: coding_map(factors, present[pattern], penalty) for pattern in grams}
+        crossed = {pattern: product(grams[pattern], maps[pattern]).double() for pattern in grams}
+        codes = {pattern: maps[pattern].T @ crossed[pattern] for pattern in grams}
+        right = torch.stack(list(crossed.values())).sum(0)
+        for columns, bit in zip(views.slices, views.bits):
+            seen = sum((codes[pattern] for pattern in grams if pattern & bit), ridge)
+            factors[columns] = torch.linalg.solve(seen, right[columns], left=False)
+    return factors

@@ -1,0 +1,79 @@
+"""Matrix routines that the solvers share."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from sklearn.exceptions import ConvergenceWarning
+from torch import Tensor
+
+from venue.rows import CHUNK_ROWS, Rows, slices
+
+
+def inner_products(a: Tensor, b: Tensor) -> Tensor:
+    """a·bᵀ.
+
+    On the CPU, torch sends float32 `matmul` to MKL, which runs at half speed on AMD processors.
+    A 1×1 convolution is the same product, and goes to oneDNN, which does not.
+    """
+    if a.device.type != "cpu" or a.dtype != torch.float32 or a.numel() * len(b) < 1 << 24:
+        return a @ b.T
+    image = a.contiguous()[None, None].permute(0, 3, 1, 2)
+    return torch.nn.functional.conv2d(image, b.contiguous()[:, :, None, None])[0, :, 0].T
+
+
+def product(a: Tensor, b: Tensor) -> Tensor:
+    """a·b, in the precision of a."""
+    return inner_products(a, b.T.to(a.dtype))
+
+
+def factorise(matrix: Tensor, ridge: float) -> Tensor:
+    """The Cholesky factor of `matrix` + ridge·I."""
+    shifted = matrix.clone().mT  # the same matrix, in the column order that LAPACK works in
+    shifted.diagonal().add_(ridge)
+    return torch.linalg.cholesky(shifted, out=shifted)
+
+
+def solve_factorised(factor: Tensor, right: Tensor) -> Tensor:
+    """Solve LLᵀx = right. Unlike `cholesky_solve`, this does not copy L on every call."""
+    half = torch.linalg.solve_triangular(factor, right, upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True)
+
+
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    """‖a_i − b_j‖² for every pair of rows."""
+    distances = inner_products(a, b).mul_(-2)
+    return distances.add_(a.square().sum(1)[:, None]).add_(b.square().sum(1)).clamp_min_(0)
+
+
+def to_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    """An array on a device. On the CPU it is shared, so it must not be written to."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(np.ascontiguousarray(array)).to(device)
+
+
+def stream(
+    rows: Rows, device: torch.device, size: int = CHUNK_ROWS
+) -> Iterator[tuple[slice, Tensor]]:
+    """Yield the rows in chunks on a device. The next is read while this one is used."""
+
+    def read(part: slice) -> Tensor:
+        chunk = torch.from_numpy(np.require(rows[part].read(), requirements="CW"))
+        return chunk.pin_memory() if device.type == "cuda" else chunk
+
+    parts = slices(len(rows), size)
+    with ThreadPoolExecutor(1) as reader:
+        ahead = None
+        for number, part in enumerate(parts, 1):
+            chunk = ahead.result() if ahead else read(part)
+            ahead = reader.submit(read, parts[number]) if number < len(parts) else None
+            yield part, chunk.to(device, non_blocking=True)
+
+
+def warn_unconverged(solver: str, max_iter: int) -> None:
+    """Say that a solver stopped short of its optimum."""
+    message = f"{solver} did not converge in {max_iter} iterations. Raise max_iter or the penalty."
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,54 @@
+"""The methods whose scores are linear in the prepared features."""
+
+import numpy as np
+from torch import Tensor
+
+from venue.models.base import Classifier, Grid, estimator
+from venue.models.completion import RANK
+from venue.models.linalg import product, to_tensor
+from venue.models.problem import Problem
+from venue.models.statistics import Preparation, Statistics
+
+# Least squares shrinks its scores, and a mean of weak views shrinks them more, so that the whole
+# prior can drown the rare classes.
+PRIOR_WEIGHTS: Grid = {"prior_weight": [1.0, 0.5, 0.0]}
+
+
+@estimator
+class LinearClassifier(Classifier):
+    """Scores are prepared(X)·`coef_` + prior_weight·`intercept_`. A subclass implements `_solve`.
+
+    completion_rank: the rank at which missing views are completed; 0 fills them with the mean.
+    prior_weight: how much of the class prior is added back to the centred scores.
+    """
+
+    on_sums = True
+    applied_parameters = ("prior_weight",)
+
+    completion_rank: int = RANK
+    prior_weight: float = 1.0
+
+    def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
+        """The coefficients (n_features, n_classes)."""
+        raise NotImplementedError
+
+    def _fit(self, problem: Problem) -> None:
+        preparation, stats = problem.prepared(self.completion_rank, self._seed())
+        self.preparation_ = list(preparation)
+        self.intercept_ = self.counts_ / self.counts_.sum()
+        self.coef_ = self._solve(stats, problem).cpu().numpy()
+
+    def prepare(self, x: Tensor) -> Tensor:
+        """Centre, scale and complete raw rows."""
+        return Preparation(*self.preparation_).apply(x, self._views)
+
+    def scores(self, prepared: Tensor) -> Tensor:
+        """The method's own, uncalibrated scores."""
+        coef, intercept = (to_tensor(a, prepared.device) for a in (self.coef_, self.intercept_))
+        return product(prepared, coef) + self.prior_weight * intercept.to(prepared.dtype)
+
+    def _evidence(self, x: Tensor) -> Tensor:
+        return self.scores(self.prepare(x))[None]
+
+    def _starting_gates(self) -> np.ndarray:
+        return np.full(1, 10.0)

@@ -1,0 +1,93 @@
+"""The data of one fit, with whatever several methods or grid points can share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import torch
+
+from venue.models.statistics import Preparation, Statistics, prepare
+from venue.models.sums import Sums, gather
+from venue.models.views import Views
+from venue.rows import Rows
+
+T = TypeVar("T")
+MAX_VALID_ROWS = 12_000
+
+
+class Validation(NamedTuple):
+    """Held-out rows, in memory, and their classes as positions in `Problem.classes`."""
+
+    x: np.ndarray
+    y: np.ndarray
+
+
+def sample_rows(n_items: int, most: int = MAX_VALID_ROWS) -> np.ndarray:
+    """All positions, or a fixed random sample of `most`, ascending."""
+    if n_items <= most:
+        return np.arange(n_items)
+    return np.sort(np.random.default_rng(0).choice(n_items, most, replace=False))
+
+
+class Checkpoint(Protocol):
+    """Somewhere to keep the state of a long fit."""
+
+    def load(self) -> dict[str, np.ndarray] | None: ...
+
+    def save(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+@dataclass
+class Problem:
+    """Training rows and labels. Test rows never enter here."""
+
+    rows: Rows
+    y: np.ndarray
+    """Each row's class, as a position in `classes`. A class may have no rows."""
+    classes: np.ndarray
+    views: Views
+    device: torch.device
+    valid: Validation | None = None
+    unlabelled: Rows | None = None
+    known_sums: Sums | None = None
+    """The sums of `rows`, where they can be had without reading them."""
+    checkpoint: Checkpoint | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The training rows of each class."""
+        return np.bincount(self.y, minlength=len(self.classes))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something of these rows once."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]  # type: ignore[no-any-return]
+
+    def sums(self) -> Sums:
+        """The sums of the training rows."""
+        return self.known_sums or gather(
+            self.rows, self.y, self.views, len(self.classes), self.device
+        )
+
+    def prepared(self, rank: int, seed: int) -> tuple[Preparation, Statistics]:
+        """The preparation fitted to the training rows, and their statistics under it."""
+        return self.remember(
+            ("prepared", rank, seed), lambda: prepare(self.sums(), self.views, rank, seed)
+        )
+
+    def subset(self, rows: np.ndarray, valid: Validation | None, sums: Sums | None) -> Problem:
+        """The problem of some of these rows."""
+        checkpoint = self.checkpoint if len(rows) == len(self.y) else None
+        return replace(
+            self,
+            rows=self.rows[rows],
+            y=self.y[rows],
+            valid=valid,
+            known_sums=sums,
+            checkpoint=checkpoint,
+        )

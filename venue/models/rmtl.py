@@ -1,0 +1,80 @@
+"""Robust multi-task learning (Chen, Zhou and Ye, 2011)."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from venue.models.admm import solve_admm
+from venue.models.base import Grid, estimator
+from venue.models.linalg import product
+from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.problem import Problem
+from venue.models.statistics import Statistics
+
+
+def _squared_singular(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Squared singular values and right vectors of a tall matrix, far faster than by an SVD."""
+    values, vectors = torch.linalg.eigh(matrix.T @ matrix)
+    return values.clamp_min(0), vectors
+
+
+def solve_rmtl(
+    stats: Statistics, rho1: float, rho2: float, max_iter: int, tol: float
+) -> tuple[Tensor, Tensor, list[float]]:
+    """Minimise ‖Y − X(L + S)‖² + ρ1‖L‖_* + ρ2 Σ_t ‖S[:, t]‖₂.
+
+    Neither penalty changes when the features are rotated, so this works where XᵀX is diagonal.
+    Returns L and S, each (n_features, n_classes), and the history of the objective.
+    """
+    values, vectors = stats.eigen()
+    values, cross = values.double()[:, None], product(vectors.T, stats.cross).double()
+    total = stats.label_gram.trace()
+
+    def smooth_step(point: Tensor, rho: float) -> Tensor:
+        both = (4 * cross + rho * point.sum(0)) / (4 * values + rho)
+        return point + (both - point.sum(0)) / 2
+
+    def proximal_step(point: Tensor, rho: float) -> Tensor:
+        squares, right = _squared_singular(point[0])
+        low_rank = point[0] @ (right * (1 - rho1 / rho / squares.sqrt()).clamp_min(0) @ right.T)
+        sparse = point[1] * (1 - rho2 / rho / point[1].norm(dim=0)).clamp_min(0)
+        return torch.stack([low_rank, sparse])
+
+    def objective(point: Tensor) -> Tensor:
+        weights = point.sum(0)
+        squares = total + (weights * (values * weights - 2 * cross)).sum()
+        nuclear = _squared_singular(point[0])[0].sqrt().sum()
+        return squares + rho1 * nuclear + rho2 * point[1].norm(dim=0).sum()
+
+    start = cross.new_zeros(2, *cross.shape)
+    parts, history = solve_admm(smooth_step, proximal_step, objective, start, max_iter, tol)
+    return product(vectors, parts[0]), product(vectors, parts[1]), history
+
+
+@estimator
+class Rmtl(LinearClassifier):
+    """Weights that are a low-rank part, shared by the classes, plus a part for outlying classes.
+
+    rho1: the weight of the nuclear norm. outlier_cost: ρ2/ρ1; from 1 up, no class is an outlier.
+    tol: the relative residual at which to stop.
+    """
+
+    grid: ClassVar[Grid] = {
+        "rho1": [3.0, 1.5, 6.0, 0.7, 12.0, 24.0],
+        "outlier_cost": [0.95, 0.7],
+    } | PRIOR_WEIGHTS
+
+    rho1: float = 3.0
+    outlier_cost: float = 0.95
+    max_iter: int = 2000
+    tol: float = 2e-3
+
+    def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
+        self._require(rho1=self.rho1 > 0, outlier_cost=self.outlier_cost > 0)
+        rho2 = self.rho1 * self.outlier_cost
+        low_rank, sparse, self.history_ = solve_rmtl(
+            stats, self.rho1, rho2, self.max_iter, self.tol
+        )
+        self.n_iter_ = len(self.history_)
+        return low_rank + sparse

@@ -1,0 +1,171 @@
+"""Centring, scaling and completion, applied alike to the sums and to rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venue.models.completion import coding_map, fit_factors
+from venue.models.linalg import product, to_tensor
+from venue.models.sums import Moments, Sums
+from venue.models.views import Views
+
+T = TypeVar("T")
+PENALTY = 0.03
+VARIANCE_FLOOR = 0.1
+
+
+class Preparation(NamedTuple):
+    """Turns a raw row into a centred, scaled and completed one. Plain arrays, so that it saves."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    factors: np.ndarray
+    offset: np.ndarray
+
+    def apply(self, x: Tensor, views: Views) -> Tensor:
+        """Prepare rows in which NaN marks a missing view."""
+        mean, scale, factors, offset = (to_tensor(array, x.device) for array in self)
+        patterns = views.patterns(x)
+        x = (x - mean.to(x.dtype)).mul_(scale.to(x.dtype))
+        for pattern in set(patterns.unique().tolist()) - {views.complete}:
+            present = views.columns(pattern, x.device)
+            known = x[patterns == pattern].masked_fill_(~present, 0)
+            if factors.shape[1]:
+                codes = product(known, coding_map(factors, present, PENALTY))
+                known[:, ~present] = product(codes, factors[~present].T)
+            x[patterns == pattern] = known
+        return x.sub_(offset.to(x.dtype))
+
+
+@dataclass
+class Statistics:
+    """XᵀX, XᵀY and the class counts, for prepared rows X and centred one-hot labels Y."""
+
+    gram: Tensor
+    cross: Tensor
+    counts: Tensor
+    views: Views
+    dtype: torch.dtype = torch.float64
+    """The precision of the rows, in which iterative solvers do their large products."""
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    MEMO_SIZE = 6
+
+    @property
+    def label_gram(self) -> Tensor:
+        """YᵀY."""
+        return self.counts.diag() - self.counts.outer(self.counts) / self.counts.sum()
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep the latest few factorisations, which neighbouring points of a grid share."""
+        value = self._memo.pop(key) if key in self._memo else compute()
+        self._memo[key] = value
+        if len(self._memo) > self.MEMO_SIZE:
+            del self._memo[next(iter(self._memo))]
+        return value  # type: ignore[no-any-return]
+
+    def eigen(self) -> tuple[Tensor, Tensor]:
+        """The eigenvalues and eigenvectors of XᵀX."""
+        values, vectors = self.remember(
+            "eigen", lambda: torch.linalg.eigh(self.gram.to(self.dtype))
+        )
+        return values.clamp_min(0), vectors
+
+
+def unit_scale(variance: Tensor, views: Views) -> Tensor:
+    """Factors that give each view a total variance of 1, whatever its width and its units.
+
+    A column is divided by its deviation, but a nearly constant one is not blown up into noise.
+    """
+    scale = torch.zeros_like(variance)
+    for columns in views.slices:
+        if (typical := variance[columns].mean()) > 0:
+            floored = variance[columns] + VARIANCE_FLOOR * typical
+            scale[columns] = (floored * (variance[columns] / floored).sum()).rsqrt()
+    return scale
+
+
+def _standardise(moments: Moments, mean: Tensor, scale: Tensor, dtype: torch.dtype) -> Moments:
+    half = moments.cross.sum(1) - moments.counts.sum() * mean / 2
+    left, right = torch.stack([half, mean], 1).to(dtype), torch.stack([mean, half]).to(dtype)
+    gram = moments.gram.to(dtype, copy=True).addmm_(left, right, alpha=-1)
+    gram.mul_(scale.to(dtype)).mul_(scale.to(dtype)[:, None])
+    return Moments(
+        gram, (moments.cross - mean.outer(moments.counts)) * scale[:, None], moments.counts
+    )
+
+
+def _standardised(sums: Sums, views: Views, mean: Tensor, scale: Tensor) -> dict[int, Moments]:
+    mean = mean - sums.shift
+    return {
+        pattern: _standardise(
+            moments, mean * views.columns(pattern, mean.device), scale, sums.shift.dtype
+        )
+        for pattern, moments in sums.patterns.items()
+    }
+
+
+def _completed(patterns: dict[int, Moments], views: Views, factors: Tensor) -> Moments:
+    """The moments of the completed rows x + xKVᵀ, with V's rows for the missing columns only."""
+    first = next(iter(patterns.values()))
+    gram = torch.zeros_like(first.gram, dtype=torch.float64)
+    cross, counts = torch.zeros_like(first.cross), torch.zeros_like(first.counts)
+    for pattern, moments in patterns.items():
+        for band in range(0, len(gram), 256):  # a band at a time needs no float64 copy
+            gram[band : band + 256] += moments.gram[band : band + 256]
+        cross += moments.cross
+        counts += moments.counts
+        if pattern != views.complete and factors.shape[1]:
+            present = views.columns(pattern, gram.device)
+            coding, filling = coding_map(factors, present, PENALTY), factors[~present]
+            crossed = product(moments.gram, coding).double()
+            crossed[~present] = filling @ (coding.T @ crossed) / 2
+            gram[~present] += filling @ crossed.T
+            gram[:, ~present] += crossed @ filling.T
+            cross[~present] += filling @ (coding.T @ moments.cross)
+    return Moments(gram, cross, counts)
+
+
+def prepare(sums: Sums, views: Views, rank: int, seed: int) -> tuple[Preparation, Statistics]:
+    """Fit the preparation to the rows behind `sums`, and give the statistics of its result.
+
+    Missing views are completed at this `rank`; at rank 0 they are filled with the mean.
+    """
+    device, dtype = sums.shift.device, sums.shift.dtype
+    seen, total, squares = torch.zeros(3, len(sums.shift), dtype=torch.float64, device=device)
+    for pattern, moments in sums.patterns.items():
+        seen += moments.counts.sum() * views.columns(pattern, device)
+        total += moments.cross.sum(1)
+        squares += moments.gram.diagonal()
+    mean, squares = total / seen.clamp_min(1), squares / seen.clamp_min(1)
+    variance = squares - mean**2
+    scale = unit_scale(variance * (variance > 1e-6 * squares), views)
+    mean += sums.shift
+
+    patterns = _standardised(sums, views, mean, scale)
+    n_items = float(sum(moments.counts.sum() for moments in patterns.values()))
+    factors = mean.new_zeros(len(mean), 0)
+    if rank and len(views.modalities) > 1:
+        grams = {pattern: moments.gram for pattern, moments in patterns.items()}
+        factors = fit_factors(grams, n_items, views, rank, PENALTY, seed)
+
+    whole = _completed(patterns, views, factors)
+    offset = whole.cross.sum(1) / n_items
+    gram = whole.gram.addr_(offset, offset, alpha=-n_items)
+    statistics = Statistics(
+        gram, whole.cross - offset.outer(whole.counts), whole.counts, views, dtype
+    )
+    return Preparation(*(t.cpu().numpy() for t in (mean, scale, factors, offset))), statistics
+
+
+def prepared_gram(sums: Sums, views: Views, preparation: Preparation) -> Tensor:
+    """XᵀX of other rows, under a preparation that is already fitted."""
+    mean, scale, factors, offset = (to_tensor(array, sums.shift.device) for array in preparation)
+    whole = _completed(_standardised(sums, views, mean, scale), views, factors)
+    return _standardise(whole, offset, torch.ones_like(scale), torch.float64).gram

@@ -1,0 +1,164 @@
+"""One streaming pass over the rows, which gathers all that the linear methods need of them."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venue import progress
+from venue.models.linalg import inner_products, stream, to_tensor
+from venue.models.views import Views
+from venue.rows import CHUNK_ROWS, Rows, slices
+
+
+@dataclass(frozen=True)
+class Moments:
+    """For Z = X − shift, zero where a view is missing: ZᵀZ, ZᵀY, and the rows of each class."""
+
+    gram: Tensor
+    cross: Tensor
+    counts: Tensor
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The moments of each pattern of missing views. Sums that share a shift add and subtract."""
+
+    shift: Tensor
+    patterns: dict[int, Moments]
+
+    def _combine(self, other: Sums, sign: int) -> Sums:
+        patterns = dict(self.patterns)
+        for pattern, new in other.patterns.items():
+            old = patterns.get(pattern)
+            patterns[pattern] = Moments(
+                *(
+                    part.double()
+                    if old is None
+                    else torch.add(getattr(old, name), part, alpha=sign)
+                    for name, part in vars(new).items()
+                )
+            )
+        return replace(self, patterns={p: m for p, m in patterns.items() if m.counts.sum() > 0})
+
+    def __add__(self, other: Sums) -> Sums:
+        return self._combine(other, 1)
+
+    def __sub__(self, other: Sums) -> Sums:
+        return self._combine(other, -1)
+
+    def to(self, device: torch.device, compact: bool = False) -> Sums:
+        """On another device. `compact` rounds the Gram matrices to the rows' own precision."""
+        dtype = self.shift.dtype if compact else None
+        patterns = {
+            pattern: Moments(m.gram.to(device, dtype), m.cross.to(device), m.counts.to(device))
+            for pattern, m in self.patterns.items()
+        }
+        return Sums(self.shift.to(device), patterns)
+
+
+class _Accumulator:
+    """Buffers the rows of one pattern, multiplies them a full chunk at a time, adds in float64."""
+
+    def __init__(self, shift: Tensor, present: Tensor, n_classes: int, capacity: int) -> None:
+        self.shift, self.missing = shift, (~present).nonzero()[:, 0]
+        self.buffer = shift.new_empty((capacity, len(shift)))
+        self.classes = torch.empty(capacity, dtype=torch.long, device=shift.device)
+        self.transposed = shift.new_empty(capacity * len(shift))
+        self.filled = 0
+        shapes = ((len(shift), len(shift)), (len(shift), n_classes), (n_classes,))
+        self.moments = Moments(*(shift.new_zeros(shape, dtype=torch.float64) for shape in shapes))
+        # Only the lower triangle is multiplied, in bands of columns.
+        self.bands = slices(len(shift), 256 if shift.device.type == "cpu" else 1024)
+
+    def add(self, x: Tensor, y: Tensor, rows: Tensor) -> None:
+        while len(rows):
+            room = len(self.buffer) - self.filled
+            taken, rows = rows[:room], rows[room:]
+            span = slice(self.filled, self.filled + len(taken))
+            torch.index_select(x, 0, taken, out=self.buffer[span])
+            self.classes[span] = y[taken]
+            self.filled = span.stop
+            if self.filled == len(self.buffer):
+                self._multiply()
+
+    def _multiply(self) -> None:
+        z, classes = self.buffer[: self.filled], self.classes[: self.filled]
+        z.sub_(self.shift).index_fill_(1, self.missing, 0)
+        columns = self.transposed[: z.numel()].view(z.shape[::-1]).copy_(z.T)
+        for band in self.bands:
+            block = inner_products(columns[band.start :], columns[band])
+            self.moments.gram[band.start :, band] += block
+        n_classes = len(self.moments.counts)
+        self.moments.cross.add_(z.new_zeros(n_classes, z.shape[1]).index_add_(0, classes, z).T)
+        self.moments.counts.add_(classes.bincount(minlength=n_classes))
+        self.filled = 0
+
+    def finish(self) -> Moments:
+        if self.filled:
+            self._multiply()
+        gram = self.moments.gram
+        for band in self.bands:
+            gram[band, band.stop :] = gram[band.stop :, band].T
+        return self.moments
+
+
+def rough_mean(x: Tensor) -> Tensor:
+    """A shift near the mean, so that centring the sums does not cancel their leading digits."""
+    return x.nanmean(0).nan_to_num(0, 0, 0)
+
+
+def gather(
+    rows: Rows,
+    y: np.ndarray,
+    views: Views,
+    n_classes: int,
+    device: torch.device,
+    shift: Tensor | None = None,
+) -> Sums:
+    """Read the rows once. Each view is shifted by its rough mean, unless `shift` is given."""
+    if shift is None and rows.cluster is not None:
+        shift = rough_mean(to_tensor(rows[:: -(-len(rows) // 512)].read(), torch.device("cpu")))
+    home = torch.device("cpu") if rows.cluster else device
+
+    def gather_part(part: Rows, position: slice) -> Sums:
+        return _gather_here(part, y[position], views, n_classes, device, shift).to(home)
+
+    return reduce(operator.add, rows.spread(gather_part)).to(device)
+
+
+def _gather_here(
+    rows: Rows,
+    y: np.ndarray,
+    views: Views,
+    n_classes: int,
+    device: torch.device,
+    shift: Tensor | None,
+) -> Sums:
+    classes = to_tensor(y, device)
+    size = min(len(rows), CHUNK_ROWS if device.type == "cpu" else 4 * CHUNK_ROWS)
+    accumulators: dict[int, _Accumulator] = {}
+    shifted = 0 if shift is None else views.complete
+    shift = None if shift is None else shift.to(device)
+    with progress.task("Gathering sums", len(rows)) as advance:
+        for part, x in stream(rows, device, size):
+            shift = x.new_zeros(x.shape[1]) if shift is None else shift
+            patterns = views.patterns(x)
+            for pattern in patterns.unique().tolist():
+                chosen = (patterns == pattern).nonzero()[:, 0]
+                if pattern & ~shifted:  # the first rows seen of some modality
+                    new = views.columns(pattern & ~shifted, device)
+                    shift[new] = rough_mean(x[chosen[:512]])[new]
+                    shifted |= pattern
+                if pattern not in accumulators:
+                    present = views.columns(pattern, device)
+                    accumulators[pattern] = _Accumulator(shift, present, n_classes, size)
+                accumulators[pattern].add(x, classes[part], chosen)
+            advance(len(x))
+    assert shift is not None
+    return Sums(shift, {key: accumulators.pop(key).finish() for key in sorted(accumulators)})

@@ -1,0 +1,112 @@
+"""One RBF support vector machine for each view, with fused scores (NII-ISM, TRECVID 2007)."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venue.models.base import Grid, estimator
+from venue.models.descent import minimise_linear, squared_hinge
+from venue.models.kernel_machine import KernelMachine, nystrom_map, true_lengths
+from venue.models.linalg import product, squared_distances, stream, to_tensor
+from venue.models.problem import Problem
+
+
+def _sub_shots(frames: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct sub-shots of the items that have this view, and the item of each."""
+    kept = torch.arange(frames.shape[1], device=frames.device) < true_lengths(frames)[:, None]
+    kept &= ~frames.isnan().flatten(1).any(1, keepdim=True)
+    return frames[kept], kept.nonzero()[:, 0]
+
+
+@estimator
+class SvmFusion(KernelMachine):
+    """Each view's machine is trained on sub-shots, and an item takes its best sub-shot's score.
+
+    C: the weight of the squared hinge loss. gamma: the kernel is exp(−γ‖x − x'‖²), on features
+    of unit mean squared length. fusion: "weighted" by held-out rows, or the "mean", of scores
+    that are normalised for each view.
+    """
+
+    grid: ClassVar[Grid] = {"gamma": [0.5, 1.2], "C": [2.0, 0.5, 8.0]}
+    max_steps = 3
+
+    C: float = 2.0
+    gamma: float = 0.5
+    fusion: str = "weighted"
+
+    def _kernel(self, shots: Tensor, landmarks: Tensor) -> Tensor:
+        return squared_distances(shots, landmarks).mul_(-self.gamma).exp_()
+
+    def _fit(self, problem: Problem) -> None:
+        self._require(
+            C=self.C > 0, gamma=self.gamma > 0, fusion=self.fusion in ("weighted", "mean")
+        )
+        chosen = self._standardised(self._choose_landmarks(problem))
+        self.landmarks_, self.coefs_, self.n_iter_ = [], [], 0
+        for view, frames in enumerate(chosen):
+            landmarks = _sub_shots(frames)[0]
+            if len(landmarks) > self.max_landmarks:
+                landmarks = landmarks[:: -(-len(landmarks) // self.max_landmarks)]
+                self.note_ = f"Nyström map of {len(landmarks):,} landmarks"
+            self.landmarks_.append(landmarks.cpu().numpy())
+            self.coefs_.append(self._fit_view(problem, view, landmarks).cpu().numpy())
+
+    def _fit_view(self, problem: Problem, view: int, landmarks: Tensor) -> Tensor:
+        """The kernel's coefficients, with the intercept as a last row, for normalised scores."""
+        start = landmarks.new_zeros(len(landmarks) + 1, len(self.classes_))
+        if not len(landmarks):
+            return start
+        mapping, y = (
+            nystrom_map(self._kernel(landmarks, landmarks)),
+            to_tensor(problem.y, start.device),
+        )
+        chunks = []
+        for part, x in stream(problem.rows, problem.device):
+            shots, items = _sub_shots(self._standardised(x)[view])
+            chunks.append((product(self._kernel(shots, landmarks), mapping), y[part][items]))
+        # Centred features, with the intercept free, pose the same problem in better condition.
+        n_shots = sum(len(labels) for _, labels in chunks)
+        centre = torch.stack([features.sum(0) for features, _ in chunks]).sum(0) / n_shots
+        for features, _ in chunks:
+            features -= centre
+        start[-1] = -1
+        solution, history = minimise_linear(
+            lambda: chunks, squared_hinge, 1 / self.C, start, self.max_iter, self.tol
+        )
+        self.n_iter_ = max(self.n_iter_, len(history))
+        weights, intercept = solution[:-1], solution[-1]
+        spread = (
+            (product(chunks[0][0], weights) + intercept)
+            .std(correction=0)
+            .nan_to_num(1)
+            .clamp_min(1e-6)
+        )
+        intercept = intercept - centre.double() @ weights - intercept.mean()
+        return torch.cat([mapping @ weights, intercept[None]]) / spread
+
+    def view_scores(self, x: Tensor) -> Tensor:
+        """Each view's normalised scores (n_views, n_items, n_classes), zero where it is missing."""
+        scores = x.new_zeros(len(self._views), len(x), len(self.classes_))
+        for view, frames in enumerate(self._standardised(x)):
+            landmarks, coef = (
+                to_tensor(a[view], x.device).to(x.dtype) for a in (self.landmarks_, self.coefs_)
+            )
+            shots, items = _sub_shots(frames)
+            each = product(self._kernel(shots, landmarks), coef[:-1]) + coef[-1]
+            scores[view].scatter_reduce_(
+                0, items[:, None].expand_as(each), each, "amax", include_self=False
+            )
+        return scores
+
+    def _evidence(self, x: Tensor) -> Tensor:
+        scores = self.view_scores(x)
+        return scores.mean(0, keepdim=True) if self.fusion == "mean" else scores
+
+    def _gate_trust(self) -> float:
+        return 1.0
+
+    def _starting_gates(self) -> np.ndarray:
+        n_terms = 1 if self.fusion == "mean" else len(self._views)
+        return np.full(n_terms, 1.5 / n_terms)

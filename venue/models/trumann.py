@@ -1,0 +1,173 @@
+"""TRUMANN (Zhang and others, "Shorter-is-Better", ACM Multimedia 2016), solved on the sums."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venue.errors import VenueError
+from venue.models.base import Grid, estimator
+from venue.models.linalg import factorise, solve_factorised, to_tensor
+from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.problem import Problem
+from venue.models.statistics import Statistics
+
+EPSILON = 1e-10
+
+
+class Solution(NamedTuple):
+    """The A_s stacked (n_features, K), W (K, n_classes), and the objective after each iteration."""
+
+    projection: Tensor
+    weights: Tensor
+    history: list[float]
+
+
+def solve_trumann(
+    stats: Statistics,
+    groups: Tensor,
+    node_weights: Tensor,
+    lambdas: tuple[float, float, float],
+    start: Tensor,
+    n_iter: int,
+) -> Solution:
+    """Minimise ½‖Y − BW‖² + λ1/2 Σ_s ‖X_s A_s − B‖² + λ2/2 Σ_s ‖A_s‖² + λ3/2 Ω(W)².
+
+    Ω(W) = Σ_k Σ_v e_v √(‖W[k, G_v]‖² + ε), for `groups` (n_nodes, n_classes) and `node_weights` e.
+    It starts from W = `start` and A = 0. B = XP + YR is never formed: only XᵀB, YᵀB and BᵀB are.
+    """
+    lambda1, lambda2, lambda3 = lambdas
+    ridge, blocks = lambda2 / lambda1, stats.views.slices
+    gram, cross, labels = stats.gram, stats.cross, stats.label_gram
+    factors = stats.remember(
+        ("view factors", ridge), lambda: [factorise(gram[block, block], ridge) for block in blocks]
+    )
+    identity = torch.eye(len(start), dtype=start.dtype, device=start.device)
+
+    def group_norms(weights: Tensor) -> Tensor:
+        return (weights.square() @ groups.T + EPSILON).sqrt()
+
+    def mixing(weights: Tensor) -> Tensor:
+        return torch.linalg.inv(lambda1 * len(blocks) * identity + weights @ weights.T)
+
+    weights, history = start, []
+    x_b = cross @ (weights.T @ mixing(weights))
+    for _ in range(n_iter):
+        projection = torch.cat([solve_factorised(f, x_b[b]) for f, b in zip(factors, blocks)])
+        # The solve gives each G_ss·A_s for free, which leaves only the blocks between views.
+        own = x_b - ridge * projection
+        pulled = own.clone()
+        for block in blocks:
+            for others in (slice(block.start), slice(block.stop, None)):
+                pulled[block] += gram[block, others] @ projection[others]
+
+        mix = mixing(weights)
+        from_x, from_y = lambda1 * mix, weights.T @ mix  # B = X·A·from_x + Y·from_y
+        x_b = pulled @ from_x + cross @ from_y
+        y_b = (cross.T @ projection) @ from_x + labels @ from_y
+        agreement = projection.T @ x_b
+        b_b = from_x @ agreement + from_y.T @ y_b
+
+        norms = group_norms(weights)
+        reweighting = (norms @ node_weights).sum() * (node_weights / norms) @ groups
+        weights = _solve_tasks(b_b, lambda3 * reweighting.T, y_b).T
+
+        fit = labels.trace() - 2 * (y_b * weights.T).sum() + (weights * (b_b @ weights)).sum()
+        disagreement = (projection * own).sum() - 2 * agreement.trace() + len(blocks) * b_b.trace()
+        tree = (group_norms(weights) @ node_weights).sum().square()
+        total = fit + lambda1 * disagreement + lambda2 * projection.square().sum() + lambda3 * tree
+        history.append(total / 2)
+    return Solution(projection, weights, torch.stack(history).tolist())
+
+
+def _solve_tasks(shared: Tensor, diagonals: Tensor, right: Tensor) -> Tensor:
+    """Solve (shared + diag(diagonals[t])) w = right[t] for each class t, a few at a time."""
+    size = 16 if shared.device.type == "cpu" else 256
+    solutions = []
+    for diagonal, target in zip(diagonals.split(size), right.split(size)):
+        systems = shared.repeat(len(diagonal), 1, 1)
+        systems.diagonal(dim1=1, dim2=2).add_(diagonal)
+        solutions.append(solve_factorised(torch.linalg.cholesky(systems.mT), target[..., None]))
+    return torch.cat(solutions)[..., 0]
+
+
+def learn_node_weights(stats: Statistics, groups: Tensor) -> Tensor:
+    """e_v = Σ_{i≠j in G_v} exp(−‖m_i − m_j‖²/θ²) / |G_v|², and 1 for a single class.
+
+    m are the class means, and θ their median distance.
+    """
+    means = (stats.cross / stats.counts.clamp_min(1)).T.contiguous()
+    distances = torch.cdist(means, means)
+    pairs = distances[tuple(torch.triu_indices(len(means), len(means), 1))]
+    width = pairs.quantile(0.5).clamp_min(1e-12) if len(pairs) else 1.0
+    likeness = (-((distances / width) ** 2)).exp().fill_diagonal_(0)
+    sizes = groups.sum(1)
+    return torch.where(sizes > 1, ((groups @ likeness) * groups).sum(1) / sizes**2, 1.0)
+
+
+@estimator
+class Trumann(LinearClassifier):
+    """Tree-guided multi-task multi-modal learning.
+
+    The defaults are the paper's best, but for λ3, whose 0.3 belongs to unscaled features.
+
+    n_components: K, the width of the common space.
+    lambda1, lambda2, lambda3: the weights of the views' agreement, the ridge and the tree.
+    groups: lists of labels that take the place of the taxonomy's nodes.
+    group_weights: one weight for each of `groups`, where they would be learned.
+    """
+
+    grid: ClassVar[Grid] = {
+        "lambda2": [0.4, 0.1, 1.6, 6.4],
+        "lambda3": [1e-4, 3e-3, 3e-6],
+    } | PRIOR_WEIGHTS
+
+    n_components: int = 200
+    lambda1: float = 0.7
+    lambda2: float = 0.4
+    lambda3: float = 1e-4
+    max_iter: int = 10
+    groups: Sequence[Sequence[Any]] | None = None
+    group_weights: Sequence[float] | None = None
+
+    def _node_weights(self, stats: Statistics, groups: Tensor) -> Tensor:
+        if self.group_weights is None:
+            return learn_node_weights(stats, groups)
+        return groups.new_tensor(self.group_weights)
+
+    def _groups(self) -> np.ndarray:
+        if self.groups is None:
+            return super()._groups()
+        groups = np.array([np.isin(self.classes_, group) for group in self.groups])
+        if not groups.any(0).all():
+            raise VenueError(f'class "{self.classes_[groups.any(0).argmin()]}" is in no group.')
+        return groups
+
+    def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
+        self._require(
+            n_components=self.n_components >= 1,
+            lambda1=self.lambda1 > 0,
+            lambda2=self.lambda2 > 0,
+            lambda3=self.lambda3 > 0,
+            max_iter=self.max_iter >= 1,
+            group_weights=self.group_weights is None
+            or len(self.group_weights) == len(self.groups or []),
+        )
+        groups = to_tensor(self._groups(), problem.device).double()
+        node_weights = self._node_weights(stats, groups) * groups.any(1)
+        draw = np.random.default_rng(self._seed()).normal(size=(self.n_components, groups.shape[1]))
+        start = to_tensor(draw / self.n_components**0.5, problem.device)
+        lambdas = (self.lambda1, self.lambda2, self.lambda3)
+        solution = solve_trumann(stats, groups, node_weights, lambdas, start, self.max_iter)
+        self.node_weights_ = node_weights.cpu().numpy()
+        self.history_, self.n_iter_ = solution.history, self.max_iter
+        return solution.projection @ solution.weights / len(stats.views)
+
+
+class TrumannUniform(Trumann):
+    """TRUMANN with every node weight 1."""
+
+    def _node_weights(self, stats: Statistics, groups: Tensor) -> Tensor:
+        return groups.new_ones(len(groups))

@@ -1,0 +1,126 @@
+"""Choosing a method's parameters on held-out rows, and calibrating it there."""
+
+from collections.abc import Iterator
+from copy import copy
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+
+from venue import progress
+from venue.models.base import Classifier, Grid
+from venue.models.linalg import to_tensor
+from venue.models.linear import LinearClassifier
+from venue.models.problem import MAX_VALID_ROWS, Problem, Validation, sample_rows
+from venue.models.sums import Sums, gather
+
+C = TypeVar("C", bound=Classifier)
+
+
+def candidates(grid: Grid) -> list[dict[str, Any]]:
+    """Every point of a grid, in order."""
+    return [dict(zip(grid, values)) for values in product(*grid.values())]
+
+
+def count_right(model: Classifier, problem: Problem) -> int:
+    """How many held-out rows a fitted model gets right. Micro-F1 is this over their number."""
+    assert problem.valid is not None
+    x, y = (to_tensor(array, problem.device) for array in problem.valid)
+    if isinstance(model, LinearClassifier):  # a whole grid shares one preparation
+        key = ("prepared valid", model.completion_rank, model.random_state)
+        scores = model.scores(problem.remember(key, lambda: model.prepare(x)))
+        return int((scores.argmax(1) == y).sum())
+    chunks = zip(x.split(2048), y.split(2048))
+    return sum(int((model.logits(rows).argmax(1) == labels).sum()) for rows, labels in chunks)
+
+
+def fit_grid(method: C, problem: Problem, grid: Grid) -> Iterator[C]:
+    """Yield the method fitted at each point of a grid."""
+    applied = {key: grid[key] for key in method.applied_parameters if key in grid}
+    points = candidates({key: values for key, values in grid.items() if key not in applied})
+    for point in progress.track(points, f"Fitting {type(method).__name__}"):
+        model = _fitted(method, point, problem)
+        yield from (copy(model).set_params(**variant) for variant in candidates(applied))
+
+
+def best_of_grid(method: C, problem: Problem, grid: Grid) -> C:
+    """The point of the grid that does best on the problem's held-out rows."""
+    if problem.valid is None or not grid:
+        return _fitted(method, {}, problem)
+    return max(fit_grid(method, problem, grid), key=lambda model: count_right(model, problem))
+
+
+def _fitted(method: C, parameters: dict[str, Any], problem: Problem) -> C:
+    return clone(method).set_params(**parameters).fit_problem(problem)  # type: ignore[no-any-return]
+
+
+def tune(method: C, problem: Problem, grid: Grid) -> C:
+    """Choose parameters on the problem's held-out rows, and calibrate there."""
+    return best_of_grid(method, problem, grid).calibrate_on(problem)
+
+
+def refit(held_out: list[tuple[C, Validation]], whole: Problem) -> C:
+    """Fit like these models to more rows, and calibrate on the rows that they did not see."""
+    models = [model for model, _ in held_out]
+    return _fitted(models[0], models[0].settled(models), whole).calibrate(held_out)
+
+
+class Folds:
+    """A problem cut into folds, whose sums are each gathered once.
+
+    `folds` numbers each row's fold; rows of a negative fold are always trained on.
+    """
+
+    def __init__(self, problem: Problem, folds: np.ndarray, with_sums: bool) -> None:
+        self.problem, self.folds = problem, folds
+        self.numbers = [int(number) for number in np.unique(folds) if number >= 0]
+        self.sums: dict[int, Sums] = {}
+        self.total: Sums | None = None
+        # The last fold is the first to be held out for tuning. Its sample is kept from this
+        # pass, so that no row is read more than twice in all.
+        self.hold(self.numbers[-1])
+        for number in np.unique(folds).tolist() if with_sums else []:
+            rows = np.flatnonzero(folds == number)
+            shift = self.total.shift if self.total else None
+            n_classes, device = len(problem.classes), problem.device
+            sums = gather(self.rows[rows], problem.y[rows], problem.views, n_classes, device, shift)
+            self.sums[number] = sums = sums.to(device, compact=True)
+            self.total = (self.total or Sums(sums.shift, {})) + sums
+
+    def sample(self, number: int, most: int = MAX_VALID_ROWS) -> np.ndarray:
+        """The rows of a fold that tuning uses."""
+        rows = np.flatnonzero(self.folds == number)
+        return rows[sample_rows(len(rows), most)]
+
+    def hold(self, number: int) -> None:
+        """Serve a fold's sample from memory, in place of the one held before."""
+        self.rows = self.problem.rows.holding(self.sample(number))
+
+    def validation(self, number: int, most: int = MAX_VALID_ROWS) -> Validation:
+        """A fold's sample, read."""
+        rows = self.sample(number, most)
+        return Validation(self.rows[rows].read(), self.problem.y[rows])
+
+    def without(self, numbers: list[int], valid: Validation | None) -> Problem:
+        """The problem of the other folds, whose sums are the total less these folds'."""
+        sums = self.total
+        for number in numbers:
+            sums = sums and sums - self.sums[number]
+        return self.problem.subset(np.flatnonzero(~np.isin(self.folds, numbers)), valid, sums)
+
+
+def tune_by_folds(method: C, problem: Problem, folds: np.ndarray, grid: Grid) -> C:
+    """Choose parameters by cross-validation, refit on every row, and calibrate out of fold."""
+    if len(np.unique(folds[folds >= 0])) < 2:
+        return tune(method, problem, grid)
+    cut = Folds(problem, folds, method.on_sums)
+    right = np.zeros(len(candidates(grid)))
+    fitted: list[list[tuple[C, Validation]]] = [[] for _ in right]
+    for fold in progress.track(cut.numbers, "Tuning"):
+        valid = cut.validation(fold, MAX_VALID_ROWS // len(cut.numbers))
+        part = cut.without([fold], valid)
+        for number, model in enumerate(fit_grid(method, part, grid)):
+            right[number] += count_right(model, part)
+            fitted[number].append((model, valid))
+    return refit(fitted[right.argmax()], cut.without([], None))
