@@ -1,0 +1,177 @@
+"""Fitting any number of methods to one set of training items."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from venue.datasets.dataset import Dataset
+from venue.datasets.splits import assign_folds, group_codes
+from venue.errors import VenueError, unknown_choice
+from venue.features import Featurizer
+from venue.hardware import find_device
+from venue.models import METHODS, Deep
+from venue.models.base import Classifier, Grid
+from venue.models.foreign import Foreign
+from venue.models.problem import Problem, Validation, sample_rows
+from venue.models.tuning import tune, tune_by_folds
+from venue.models.views import Views
+from venue.pipeline import Pipeline
+from venue.prediction import name_match
+from venue.rows import Rows
+from venue.sources import Settings
+
+log = logging.getLogger(__name__)
+
+TUNING_FOLDS = 3
+
+
+class Method(NamedTuple):
+    """An estimator under a name, and the grid to tune it on."""
+
+    name: str
+    estimator: Classifier
+    grid: Grid
+
+    @classmethod
+    def of(cls, name: str, estimator: Any = None) -> "Method":
+        """A method by its name, `module:Class`, or any scikit-learn classifier under a name."""
+        if estimator is None and ":" in name:
+            module, _, attribute = name.partition(":")
+            try:
+                name, estimator = attribute, getattr(import_module(module), attribute)()
+            except (ImportError, AttributeError) as error:
+                raise VenueError(f'method "{name}" cannot be imported: {error}.') from None
+        elif estimator is None:
+            if name not in METHODS:
+                raise unknown_choice("method", name, METHODS)
+            estimator = METHODS[name]()
+        if not isinstance(estimator, Classifier):
+            grid = {
+                f"inner__{key}": values for key, values in getattr(estimator, "grid", {}).items()
+            }
+            return cls(name, Foreign(inner=estimator), grid)
+        # A parameter that was set by hand is not tuned.
+        defaults, given = type(estimator)().get_params(), estimator.get_params()
+        return cls(
+            name, estimator, {k: v for k, v in estimator.grid.items() if given[k] == defaults[k]}
+        )
+
+    def fixing(self, **parameters: Any) -> "Method":
+        """The same method with some parameters set, and so no longer tuned."""
+        known = self.estimator.get_params()
+        for key in parameters:
+            if key not in known:
+                raise unknown_choice(f"parameter of {self.name}", key, known)
+        grid = {key: values for key, values in self.grid.items() if key not in parameters}
+        return Method(self.name, clone(self.estimator).set_params(**parameters), grid)
+
+
+@dataclass
+class Fitter:
+    """Training, validation and unlabelled items, as positions in a dataset.
+
+    Fitted encoders, sums and factorisations are made once and shared by the methods.
+    """
+
+    dataset: Dataset
+    nodes: np.ndarray
+    """Each item's label."""
+    train: np.ndarray
+    valid: np.ndarray
+    unlabelled: np.ndarray
+    settings: Settings
+    more_classes: list[int] = field(default_factory=list)
+    """Nodes that are classes even if they have no training item."""
+    alter: Callable[[Rows, Views], Rows] | None = None
+    """Applied to every item's features, for ablations."""
+    _prepared: dict[int, tuple[Featurizer, Rows, Problem]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The classes as nodes, ascending."""
+        classes = np.union1d(self.nodes[self.train], self.more_classes).astype(int)
+        if len(classes) < 2:
+            raise VenueError(
+                f"{self.dataset.name}: training needs two categories or more, and has {len(classes)}."
+            )
+        return classes
+
+    @cached_property
+    def featurizer(self) -> Featurizer:
+        """The encoders fitted on the training items."""
+        return Featurizer.fit(self.dataset, self.train, self.settings.seed, self.settings.device)
+
+    def prepared(self, max_steps: int = 0) -> tuple[Featurizer, Rows, Problem]:
+        """The featurizer for a kind of method, every item's row under it, and the problem."""
+        classes = self.classes
+        featurizer = self.featurizer.with_steps(self.dataset, self.train, max_steps)
+        if featurizer.steps not in self._prepared:
+            rows = featurizer.transform(self.dataset, hold=self.train)
+            views = Views.parse(featurizer.views, rows.width)
+            rows = self.alter(rows, views) if self.alter else rows
+            problem = Problem(
+                rows[self.train],
+                np.searchsorted(classes, self.nodes[self.train]),
+                np.array(self.dataset.taxonomy.labels, object)[classes],
+                views,
+                find_device(self.settings.device),
+                self.validation(rows, self.valid),
+                rows[self.unlabelled],
+            )
+            self._prepared[featurizer.steps] = featurizer, rows, problem
+        return self._prepared[featurizer.steps]
+
+    def validation(self, rows: Rows, items: np.ndarray) -> Validation | None:
+        """A bounded sample of those `items` whose class can be predicted."""
+        items = items[np.isin(self.nodes[items], self.classes)]
+        items = items[sample_rows(len(items))]
+        y = np.searchsorted(self.classes, self.nodes[items])
+        return Validation(rows[items].read(), y) if len(items) else None
+
+    def estimator(self, method: Method) -> Classifier:
+        """The method's estimator, told of this data's views, tree and names."""
+        featurizer, settings = self.prepared(method.estimator.max_steps)[0], self.settings
+        estimator: Classifier = clone(method.estimator)
+        estimator.set_params(
+            views=featurizer.views, device=settings.device, random_state=settings.seed
+        )
+        if estimator.taxonomy is None:
+            estimator.taxonomy = self.dataset.taxonomy
+        if estimator.max_steps:
+            estimator.set_params(steps=featurizer.steps)
+        if isinstance(estimator, Deep) and estimator.names is None:
+            nodes = self.classes.tolist()
+            estimator.set_params(
+                **name_match(featurizer.encoders, self.dataset.taxonomy, nodes, settings)
+            )
+        return estimator
+
+    def fit(self, method: Method) -> Pipeline:
+        """Tune on the validation items, or without any by cross-validation, and calibrate."""
+        problem, estimator = self.prepared(method.estimator.max_steps)[2], self.estimator(method)
+        if problem.valid is not None:
+            return self.pipeline(method, tune(estimator, problem, method.grid))
+        groups = group_codes(self.dataset.items["group"].iloc[self.train])
+        folds = assign_folds(problem.y, groups, TUNING_FOLDS, self.settings.seed, min_groups=2)
+        return self.pipeline(method, tune_by_folds(estimator, problem, folds, method.grid))
+
+    def pipeline(self, method: Method, fitted: Classifier) -> Pipeline:
+        """Wrap a fitted estimator, recording the items that have shaped it."""
+        if note := getattr(fitted, "note_", ""):
+            log.info(
+                "%s has too many items for its exact kernel, and uses a %s.", method.name, note
+            )
+        used = np.concatenate([self.train, self.valid])
+        groups = self.dataset.items["group"].iloc[used]
+        seen = {
+            "items": self.dataset.marks[used],
+            "groups": np.asarray(groups[groups != ""].unique(), object),
+        }
+        featurizer = self.prepared(fitted.max_steps)[0]
+        return Pipeline(featurizer, fitted, self.dataset.taxonomy, method.name, seen)
