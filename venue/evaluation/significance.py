@@ -1,0 +1,32 @@
+"""How sure a score is, and whether two methods differ."""
+
+import numpy as np
+from scipy.stats import ttest_rel
+
+from venue.evaluation.metrics import f1_scores
+
+N_RESAMPLES = 500
+
+
+def bootstrap_intervals(
+    truth: np.ndarray, answer: np.ndarray, groups: np.ndarray, seed: int
+) -> np.ndarray:
+    """95% intervals of micro- and macro-F1, as two rows. Whole groups are resampled."""
+    names, codes = np.unique(groups, return_inverse=True)
+    random = np.random.default_rng(seed)
+    draws = (
+        np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
+        for _ in range(N_RESAMPLES)
+    )
+    scores = [f1_scores(truth, answer, times[codes]) for times in draws]
+    return np.percentile(scores, [2.5, 97.5], axis=0).T
+
+
+def paired_p_value(a: np.ndarray, b: np.ndarray) -> float | None:
+    """The two-sided p-value of a paired t-test, or None for a single pair."""
+    differences = a - b
+    if len(differences) < 2:
+        return None
+    if np.ptp(differences) < 1e-12:  # the statistic would divide by zero
+        return float(abs(differences[0]) < 1e-12)
+    return float(ttest_rel(a, b).pvalue)

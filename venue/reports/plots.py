@@ -1,0 +1,124 @@
+"""The plots of an evaluation, as PNG files in memory."""
+
+import io
+from collections.abc import Callable
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from venue.evaluation.metrics import class_counts, reliability
+from venue.evaluation.results import Evaluation
+
+MAX_NAMED_CLASSES = 60
+_STYLE = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+}
+
+
+def confusion(axes: Axes, evaluation: Evaluation) -> None:
+    """Each true class's answers. Nodes are numbered depth first, so their order is the tree's."""
+    result, taxonomy = evaluation.results[evaluation.best], evaluation.taxonomy
+    nodes, codes = np.unique([result.pooled("truth"), result.pooled("answer")], return_inverse=True)
+    counts = np.zeros((len(nodes), len(nodes)))
+    np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
+    image = axes.imshow(counts / counts.sum(1, keepdims=True).clip(1), cmap="Blues", vmin=0, vmax=1)
+    tops, starts, sizes = np.unique(
+        [taxonomy.lineages[n][0] for n in nodes], return_index=True, return_counts=True
+    )
+    for start in starts[1:] - 0.5:
+        axes.axhline(start, color="0.75", linewidth=0.6)
+        axes.axvline(start, color="0.75", linewidth=0.6)
+    ticks, named = (
+        (np.arange(len(nodes)), nodes)
+        if len(nodes) <= MAX_NAMED_CLASSES
+        else (starts + (sizes - 1) / 2, tops)
+    )
+    names = [taxonomy.names[node][:28] for node in named]
+    axes.set_xticks(ticks, names, rotation=90, fontsize=7)
+    axes.set_yticks(ticks, names, fontsize=7)
+    axes.set(
+        title=f"Confusion of {evaluation.best}, in the tree's order",
+        xlabel="answer",
+        ylabel="true class",
+    )
+    axes.figure.colorbar(image, shrink=0.6, label="share of the true class")
+
+
+def class_sizes(axes: Axes, evaluation: Evaluation) -> None:
+    """How the long tail fares."""
+    result = evaluation.results[evaluation.best]
+    right, true, said = class_counts(result.pooled("truth"), result.pooled("answer"))
+    nodes = np.flatnonzero(true)
+    axes.scatter(
+        evaluation.class_sizes[nodes], 2 * right[nodes] / (true + said)[nodes], s=18, alpha=0.7
+    )
+    sizes = evaluation.class_sizes[nodes]
+    if sizes.max() > 20 * max(sizes.min(), 1):
+        axes.set_xscale("symlog", linthresh=1)
+        axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.set(
+        title=f"F1 of {evaluation.best} against class size",
+        xlabel="training items",
+        ylabel="F1",
+        ylim=(-0.03, 1.03),
+    )
+
+
+def convergence(axes: Axes, evaluation: Evaluation) -> None:
+    """Each solver's objective, or the deep model's held-out loss, against its first value."""
+    for number, (name, result) in enumerate(evaluation.results.items()):
+        if len(result.history) > 1:
+            steps = np.arange(1, len(result.history) + 1)
+            axes.plot(
+                steps, np.divide(result.history, result.history[0]), label=name, **_pen(number)
+            )
+    axes.set(title="Convergence", xlabel="recorded step", ylabel="loss, over the first")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def calibration(axes: Axes, evaluation: Evaluation) -> None:
+    """Accuracy against confidence, for the bins that hold enough items to say."""
+    axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
+    for number, (name, result) in enumerate(evaluation.results.items()):
+        right = result.pooled("truth") == result.pooled("answer")
+        counts, stated, observed = reliability(right, result.pooled("confidence"))
+        kept = counts >= min(5, counts.max())
+        axes.plot(stated[kept], observed[kept], marker=".", label=name, **_pen(number))
+    axes.set(title="Reliability", xlabel="confidence", ylabel="accuracy")
+
+
+def _pen(number: int) -> dict[str, str]:
+    return {"color": f"C{number % 10}", "linestyle": "-" if number < 10 else "--"}
+
+
+PLOTS: dict[str, Callable[[Axes, Evaluation], None]] = {
+    "confusion": confusion,
+    "class_sizes": class_sizes,
+    "convergence": convergence,
+    "reliability": calibration,
+}
+
+
+def draw_all(evaluation: Evaluation) -> dict[str, bytes]:
+    """Every plot that has something to show, by name."""
+    images = {}
+    for name, draw in PLOTS.items():
+        with mpl.rc_context(_STYLE):
+            figure = Figure(
+                figsize=(8, 7) if draw is confusion else (5.2, 3.8), layout="constrained"
+            )
+            axes = figure.subplots()
+            draw(axes, evaluation)
+            if axes.get_legend_handles_labels()[0]:
+                figure.legend(loc="outside right center", frameon=False, fontsize=7)
+            if axes.has_data():
+                buffer = io.BytesIO()
+                figure.savefig(buffer, format="png", dpi=130)
+                images[name] = buffer.getvalue()
+    return images
