@@ -1,0 +1,93 @@
+"""Every item's frames in memory, and their responses to a query."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venue.datasets.dataset import Frames
+from venue.models.linalg import inner_products
+from venue.retrieval.queries import Query
+
+BLOCK_FRAMES = 1 << 15
+# A descendant is a narrower guess than the category's own name, and must match this much better.
+DESCENDANT_HANDICAP = 1.0
+
+
+def combine(responses: Tensor, query: Query) -> Tensor:
+    """One score from the responses (..., n_detectors) to a query's detectors."""
+    if query.weights is not None:
+        return responses @ responses.new_tensor(query.weights)
+    handicap = responses.new_full(responses.shape[-1:], DESCENDANT_HANDICAP)
+    handicap[0] = 0
+    return (responses - handicap).amax(-1)
+
+
+class FrameIndex:
+    """Items with the same number of frames lie together, so that a maximum over frames is one step.
+
+    A response is a frame's logit for a detector, less the log of its summed odds for the
+    `background` detectors. That makes responses comparable between frames.
+    """
+
+    def __init__(
+        self, items: Iterable[Frames], background: np.ndarray, device: torch.device
+    ) -> None:
+        self.background = torch.from_numpy(background).to(device)
+        self.blocks: list[tuple[Tensor, Tensor, Tensor, np.ndarray]] = []
+        waiting: dict[int, list[tuple[int, Frames]]] = defaultdict(list)
+        self.n_items = 0
+        for self.n_items, frames in enumerate(items, 1):
+            count = len(frames.times)
+            if count:
+                waiting[count].append((self.n_items - 1, frames))
+                if count * len(waiting[count]) >= BLOCK_FRAMES:
+                    self._add_block(waiting.pop(count))
+        for group in waiting.values():
+            self._add_block(group)
+        self.place = np.full((self.n_items, 2), -1)
+        for number, (positions, *_) in enumerate(self.blocks):
+            self.place[positions.cpu().numpy()] = np.c_[
+                np.full(len(positions), number), np.arange(len(positions))
+            ]
+
+    def _add_block(self, group: list[tuple[int, Frames]]) -> None:
+        # Frame-major, (n_frames, n_items, width): the maximum then runs over long rows.
+        stacked = np.stack([frames.features for _, frames in group], axis=1)
+        features = torch.from_numpy(stacked).to(self.background)
+        level = inner_products(features.flatten(0, 1), self.background).logsumexp(1)
+        positions = torch.tensor([position for position, _ in group], device=features.device)
+        times = np.stack([frames.times for _, frames in group], axis=1)
+        self.blocks.append((positions, features, level.view(*features.shape[:2], 1), times))
+
+    def scores(self, query: Query) -> np.ndarray:
+        """Each item's score from its best frame for each detector; NaN for an item with no frame."""
+        detectors = self.background.new_tensor(query.detectors)
+        scores = self.background.new_full((self.n_items,), torch.nan)
+        for positions, features, level, _ in self.blocks:
+            logits = inner_products(features.flatten(0, 1), detectors).unflatten(
+                0, features.shape[:2]
+            )
+            scores[positions] = combine(logits.sub_(level).amax(0), query)
+        return scores.cpu().numpy()
+
+    def responses(self, position: int, detectors: np.ndarray) -> Tensor:
+        """One item's responses (n_frames, n_detectors)."""
+        block, row = self.place[position]
+        _, features, level, _ = self.blocks[block]
+        return features[:, row] @ features.new_tensor(detectors).T - level[:, row]
+
+    def best_times(self, positions: np.ndarray, query: Query) -> np.ndarray:
+        """When each of these items best matches the query; NaN for one with no frame."""
+        best = np.full(len(positions), np.nan)
+        blocks, rows = self.place[positions].T
+        for block in set(blocks.tolist()) - {-1}:
+            _, features, level, times = self.blocks[block]
+            chosen = rows[blocks == block]
+            responses = (
+                features[:, chosen] @ features.new_tensor(query.detectors).T - level[:, chosen]
+            )
+            best[blocks == block] = times[combine(responses, query).argmax(0).cpu().numpy(), chosen]
+        return best

@@ -1,0 +1,52 @@
+"""On-screen text, read by RapidOCR and cached."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from venue import progress
+from venue.datasets.cache import features_folder
+from venue.datasets.store import file_key
+from venue.errors import VenueError
+from venue.extraction.decoders import Failure, decoding
+from venue.extraction.worker import Request
+from venue.files import write_text
+from venue.media.sampling import Sampling
+
+SAMPLING = Sampling(736, "within", interval=2.0, min_frames=2, max_frames=32)
+
+
+def screen_texts(paths: Sequence[str]) -> list[str]:
+    """The distinct lines of text that each file shows."""
+    folder = Path(features_folder(), "ocr-rapidocr")
+    cached = {path: folder / f"{file_key(path)}.txt" for path in paths if path}
+    if new := [path for path, file in cached.items() if not file.exists()]:
+        try:
+            from rapidocr import RapidOCR
+        except ImportError as error:
+            raise VenueError(
+                f'--ocr needs the "ocr" extra: pip install ".[ocr]" ({error})'
+            ) from None
+        read = RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "Global.use_cls": False,
+                "Det.limit_type": "max",
+            }
+        )
+        jobs = [(path, Request(path, SAMPLING)) for path in new]
+        with decoding(jobs, 1) as decoded, progress.task("Reading text", len(new)) as advance:
+            while (batch := decoded.take(1)) is not None:
+                for path, media in batch:
+                    if isinstance(media, Failure):
+                        raise VenueError(
+                            f"{path}: --ocr needs the clips themselves: {media.reason}."
+                        )
+                    frames = [] if media.frames is None else media.frames
+                    lines = (
+                        line
+                        for frame in frames
+                        for line in read(frame[..., ::-1].copy()).txts or ()
+                    )
+                    write_text(cached[path], "\n".join(dict.fromkeys(lines)))
+                    advance(1)
+    return [cached[path].read_text(encoding="utf-8") if path else "" for path in paths]

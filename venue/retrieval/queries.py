@@ -1,0 +1,125 @@
+"""From a user's words to the vectors that frames and captions are matched with."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from venue.encoders.base import Encoder
+from venue.encoders.prompts import LOGIT_SCALES, mean_vectors, name_vectors
+from venue.errors import VenueError
+from venue.retrieval.concepts import ConceptBank
+from venue.taxonomy import Taxonomy, foursquare, venue188
+
+MAX_QUERY_LENGTH = 2000
+# The share of an event's weight that goes to its own text, where it also has concepts.
+DIRECT_SHARE = 0.8
+MAX_DETECTORS = 12
+
+
+class Query(NamedTuple):
+    """Detectors (n, width), whose product with a frame is a logit, with their names.
+
+    An event's score is their weighted sum. A category has no `weights`: its detectors are it and
+    its descendants, and any one of them will do.
+    """
+
+    text: str
+    names: list[str]
+    detectors: np.ndarray
+    weights: np.ndarray | None
+    caption: np.ndarray | None = None
+    """The vector whose product with a caption's is a logit."""
+
+    @property
+    def concepts(self) -> dict[str, float]:
+        """The weight of each concept."""
+        return {} if self.weights is None else dict(zip(self.names, self.weights.tolist()))
+
+
+@dataclass
+class QueryMaker:
+    """Encodes queries for frames of the `visual` encoder, and for captions of `text`."""
+
+    visual: Encoder
+    text: Encoder | None
+    taxonomy: Taxonomy
+    bank: ConceptBank
+    device: str = "auto"
+
+    def _places(self, encoder: Encoder) -> np.ndarray:
+        tree = foursquare()
+        return name_vectors(encoder, tree, [tree.resolve(name) for name in venue188()], self.device)
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        """Detectors of the usual places, against which a frame's match with a query is measured."""
+        return self._places(self.visual)
+
+    @cached_property
+    def _usual_caption(self) -> np.ndarray | None:
+        return self.text and self._places(self.text).mean(axis=0)  # type: ignore[return-value]
+
+    def detectors(self, names: list[str]) -> np.ndarray:
+        """The detector of each concept."""
+        prompts = [[self.bank.concept(name).prompt] for name in names]
+        return LOGIT_SCALES[self.visual.name] * mean_vectors(self.visual, prompts, self.device)
+
+    def make(
+        self, text: str, concepts: Mapping[str, float] | None = None, direct: float = DIRECT_SHARE
+    ) -> Query:
+        """A category's query, or an event's. `concepts` takes the place of those it would find."""
+        text = " ".join(text.split())
+        if not 0 < len(text) <= MAX_QUERY_LENGTH:
+            raise VenueError(
+                f"a query has 1 to {MAX_QUERY_LENGTH:,} characters; this one has {len(text):,}."
+            )
+        if concepts is None and self.taxonomy.matches(text):
+            return self._category(self.taxonomy.resolve(text))
+        if concepts is None:
+            found = self.bank.weigh(text)
+            concepts = {name: (1 - direct) * weight for name, weight in found.items()}
+            concepts[text] = concepts.get(text, 0) + (direct if found else 1.0)
+        total = sum(map(abs, concepts.values()))
+        if not 0 < total < math.inf:
+            raise VenueError(
+                'the concepts need finite weights, not all zero, as in "bike=2,ramp=1".'
+            )
+        names = sorted(
+            (name for name in concepts if concepts[name]), key=lambda name: -concepts[name]
+        )
+        weights = np.array([concepts[name] / total for name in names], np.float32)
+        caption = None
+        if self.text:
+            caption = (
+                LOGIT_SCALES[self.text.name] * mean_vectors(self.text, [[text]], self.device)[0]
+            )
+            caption -= self._usual_caption
+        return Query(text, names, self.detectors(names), weights, caption)
+
+    def _category(self, node: int) -> Query:
+        nodes = self.taxonomy.subtree(node)
+        names = [self.taxonomy.labels[one] for one in nodes]
+        detectors = name_vectors(self.visual, self.taxonomy, nodes, self.device)
+        if len(nodes) > MAX_DETECTORS:
+            # Descendants that look alike share a detector, so that no query costs much more.
+            from scipy.cluster.hierarchy import fcluster, linkage
+
+            kinds = np.r_[
+                0, fcluster(linkage(detectors[1:], "ward"), MAX_DETECTORS - 1, "maxclust")
+            ]
+            members = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
+            names = [names[group[0]] for group in members]
+            detectors = np.array([detectors[group].mean(axis=0) for group in members])
+            detectors *= LOGIT_SCALES[self.visual.name] / np.linalg.norm(
+                detectors, axis=1, keepdims=True
+            )
+        caption = None
+        if self.text:
+            caption = (
+                name_vectors(self.text, self.taxonomy, [node], self.device)[0] - self._usual_caption
+            )
+        return Query(self.taxonomy.labels[node], names, detectors, None, caption)
