@@ -223,5 +223,7 @@ def in_split(items: pd.DataFrame, split: str | None) -> np.ndarray:
     chosen = np.flatnonzero(items["split"] == SPLITS.get(split.lower(), split))
     if not len(chosen):
         there = ", ".join(sorted(set(items["split"]) - {""})) or "none"
-        raise VenueError(f'{items.attrs["source"]}: no item is in split "{split}". Its splits: {there}.')
+        raise VenueError(
+            f'{items.attrs["source"]}: no item is in split "{split}". Its splits: {there}.'
+        )
     return chosen

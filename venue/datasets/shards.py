@@ -146,7 +146,9 @@ class ShardSet:
             done[found],
         )
 
-    def _by_shard(self, places: Places, index: np.ndarray) -> Iterator[tuple[h5py.File, np.ndarray]]:
+    def _by_shard(
+        self, places: Places, index: np.ndarray
+    ) -> Iterator[tuple[h5py.File, np.ndarray]]:
         """Yield each shard that holds some of the items `index`, with their positions in it."""
         shard = np.where(places.present[index], places.shard[index], -1)
         for number, members in pd.Series(shard).groupby(shard).indices.items():
@@ -174,7 +176,11 @@ class ShardSet:
                         f"{self.url} was extracted with --no-frames, and this needs frames. "
                         "Extract again without that option."
                     )
-                ends, times, features = state["n_frames"].cumsum(), file["times"][()], file["frames"][()]
+                ends, times, features = (
+                    state["n_frames"].cumsum(),
+                    file["times"][()],
+                    file["frames"][()],
+                )
                 for member, row in zip(members, rows):
                     span = slice(ends[row] - state["n_frames"][row], ends[row])
                     duration = float(state["duration"][row])

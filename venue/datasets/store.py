@@ -113,7 +113,9 @@ class StoredDataset(Dataset):
     def rows(self, modalities: Sequence[str]) -> Rows:
         def block(shards: ShardSet, places: Places) -> Rows:
             index = np.arange(len(self.items))
-            return Rows(lambda rows: shards.vectors(places, rows), index, shards.width, self.cluster)
+            return Rows(
+                lambda rows: shards.vectors(places, rows), index, shards.width, self.cluster
+            )
 
         return Rows.side_by_side([block(self.sets[name], self.places[name]) for name in modalities])
 

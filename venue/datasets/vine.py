@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
@@ -62,7 +61,9 @@ class VineFile(Dataset):
             self._arrays = [ARRAYS[split][0] for split in splits]
             widths = _read_widths(file, self._arrays, path)
             tables = [_read_items(file, split, path) for split in splits]
-            names = list(file["label_names"].asstr("utf-8")) if "label_names" in file else venue188()
+            names = (
+                list(file["label_names"].asstr("utf-8")) if "label_names" in file else venue188()
+            )
             base = file.attrs.get("label_base") if label_base is None else label_base
             start = hashlib.sha256(file[self._arrays[0]][:8].tobytes()).hexdigest()[:8]
             if taxonomy is None and "taxonomy" in file:
@@ -121,9 +122,7 @@ class VineFile(Dataset):
 
 
 def _read_widths(file: h5py.File, arrays: list[str], path: PathLike) -> dict[str, int]:
-    allowed = [
-        dict(zip(MODALITIES, (visual, AUDIO_WIDTH, TEXT_WIDTH))) for visual in VISUAL_WIDTHS
-    ]
+    allowed = [dict(zip(MODALITIES, (visual, AUDIO_WIDTH, TEXT_WIDTH))) for visual in VISUAL_WIDTHS]
     if "views" in file.attrs:
         allowed = [json.loads(file.attrs["views"])]
     for name in arrays:
@@ -164,7 +163,11 @@ def _read_items(file: h5py.File, split: str, path: PathLike) -> pd.DataFrame:
                     "Store them as integers or text, or delete that array to use row numbers."
                 )
             values = values.astype(np.int64)
-        return file[name].asstr("utf-8")[()].ravel() if values.dtype.kind in "SO" else values.astype(str)
+        return (
+            file[name].asstr("utf-8")[()].ravel()
+            if values.dtype.kind in "SO"
+            else values.astype(str)
+        )
 
     items = pd.DataFrame(dict.fromkeys(COLUMNS, ""), index=range(n_items)).assign(split=split)
     items["label"] = column(labels) if labels in file else np.nan

@@ -64,7 +64,9 @@ class Encoder:
 
     def load_text(self, device: torch.device) -> Network:
         """Build the network that puts text into this encoder's space, if it has one."""
-        raise VenueError(f'"{self.name}" features cannot be matched with text. Use --recipe modern.')
+        raise VenueError(
+            f'"{self.name}" features cannot be matched with text. Use --recipe modern.'
+        )
 
     @property
     def has_network(self) -> bool:

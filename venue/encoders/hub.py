@@ -54,7 +54,9 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
             "Check the name and the network, give a local folder, or use --recipe classic."
         ) from None
     if not _is_whole(folder):
-        raise VenueError(f'"{source}" has no model.safetensors, and pickled weights are not loaded.')
+        raise VenueError(
+            f'"{source}" has no model.safetensors, and pickled weights are not loaded.'
+        )
     return folder, folder.name
 
 

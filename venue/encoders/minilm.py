@@ -77,7 +77,9 @@ def split_words(tag: str, ranks: dict[str, int]) -> str:
         for start in range(max(0, end - LONGEST_WORD), end):
             word = tag[start:end]
             if word in ranks and (len(word) > 1 or word in "ai"):
-                options.append((best[start][0] + math.log(ranks[word] + 2), f"{best[start][1]} {word}"))
+                options.append(
+                    (best[start][0] + math.log(ranks[word] + 2), f"{best[start][1]} {word}")
+                )
         best.append(min(options))
     words = best[-1][1].split()
     # A name that is not in the vocabulary falls into crumbs, and is better left whole.

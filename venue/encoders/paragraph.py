@@ -94,5 +94,7 @@ class ParagraphVectors:
                     row[:] = 0
                     for rate in INFERENCE_RATES:
                         repeated = words * INFERENCE_REPEATS
-                        train_document_dbow(model, repeated, [0], rate, doctag_vectors=row[None], **options)
+                        train_document_dbow(
+                            model, repeated, [0], rate, doctag_vectors=row[None], **options
+                        )
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)  # type: ignore[no-any-return]

@@ -15,7 +15,11 @@ from venue.rows import slices
 from venue.taxonomy import Taxonomy
 
 TEMPLATES = {
-    "siglip": ("a picture taken at {a_name}.", "a photo taken at the {name}.", "a blurry photo taken at {a_name}."),
+    "siglip": (
+        "a picture taken at {a_name}.",
+        "a photo taken at the {name}.",
+        "a blurry photo taken at {a_name}.",
+    ),
     "minilm": ("{name}", "at the {name}", "things people do at {a_name}"),
 }
 # A cosine times this is a calibrated logit. The first is SigLIP's own temperature.
@@ -70,7 +74,9 @@ def mean_vectors(encoder: Encoder, groups: Sequence[Sequence[str]], device: str)
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
-def name_vectors(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str) -> np.ndarray:
+def name_vectors(
+    encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str
+) -> np.ndarray:
     """Vectors (n_nodes, width) whose product with an item's unit vector is a logit."""
     groups = [prompts(taxonomy, node, encoder.name) for node in nodes]
     return LOGIT_SCALES[encoder.name] * mean_vectors(encoder, groups, device)

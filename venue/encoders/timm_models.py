@@ -61,7 +61,9 @@ class Timm(Encoder):
         import torch
 
         model = self._skeleton()
-        hub_file = "" if self.file else Path(locate(self.hub_id, self.revision)[0], "model.safetensors")
+        hub_file = (
+            "" if self.file else Path(locate(self.hub_id, self.revision)[0], "model.safetensors")
+        )
         load_weights(model, self.file or hub_file)
         model = model.eval().to(device, memory_format=torch.channels_last)
         dtype = fastest_dtype(device)

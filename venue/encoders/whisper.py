@@ -64,7 +64,9 @@ class Whisper(HubEncoder):
         return encode
 
 
-def _log_mel(waves: Sequence[np.ndarray], filters: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _log_mel(
+    waves: Sequence[np.ndarray], filters: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Whisper's input (n_waves, n_mels, n_steps), zero past each wave's end, and that mask."""
     import torch
 
@@ -74,7 +76,12 @@ def _log_mel(waves: Sequence[np.ndarray], filters: torch.Tensor) -> tuple[torch.
     device = filters.device
     window = torch.hann_window(WINDOW, device=device)
     spectrum = torch.stft(
-        torch.from_numpy(padded).to(device), WINDOW, HOP, window=window, center=False, return_complex=True
+        torch.from_numpy(padded).to(device),
+        WINDOW,
+        HOP,
+        window=window,
+        center=False,
+        return_complex=True,
     )[..., :-1]
     steps = torch.tensor([len(wave) // HOP for wave in waves], device=device)
     mask = (torch.arange(spectrum.shape[-1], device=device) < steps[:, None])[:, None]

@@ -73,7 +73,9 @@ class Run(NamedTuple):
     times: list[float]
 
 
-def plan_runs(times: np.ndarray, is_key: np.ndarray, duration: float, sampling: Sampling) -> list[Run]:
+def plan_runs(
+    times: np.ndarray, is_key: np.ndarray, duration: float, sampling: Sampling
+) -> list[Run]:
     """Take one frame from each of some equal slots of a clip.
 
     `times` and `is_key` describe the packets in decoding order; a negative time is never shown.

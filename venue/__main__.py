@@ -1,0 +1,3 @@
+from venue.cli.app import main
+
+main()

@@ -1,0 +1,125 @@
+"""Everything that reaches the terminal: tables, messages and progress bars."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from venue import progress
+from venue.errors import VenueError
+
+REFUSED, SOME_FAILED = 2, 3
+
+
+def plain(text: object) -> Text:
+    """Users' text, with no markup read into it and no control character sent on."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "�", str(text)))
+
+
+def say(text: object) -> None:
+    """Print a line of the result."""
+    Console(soft_wrap=True).print(plain(text))
+
+
+def tell(text: object) -> None:
+    """Print a message beside the result."""
+    Console(stderr=True, soft_wrap=True).print(plain(text))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """Print a table. No cell is ever cut short."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    if title:
+        say(title)
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def show_scores(summary: dict[str, Any], published: bool = False) -> None:
+    """Print an evaluation."""
+    from venue.reports import tables
+
+    for table in [
+        tables.main_table(summary, published),
+        *tables.ablation_tables(summary, published),
+    ]:
+        say("")
+        show_table(table.header, table.rows, table.title)
+    for note in tables.notes(summary):
+        say(note)
+
+
+def report_errors(ids: Iterable[str], errors: Iterable[str]) -> int:
+    """Print the first items that have an error, and return how many do."""
+    faulty = [(item, error) for item, error in zip(ids, errors) if error]
+    for item, error in faulty[:20]:
+        tell(f"{item}: {error}")
+    return len(faulty)
+
+
+def finish(n_errors: int) -> None:
+    """End with status 3 if some items failed."""
+    if n_errors:
+        tell(f"{n_errors} {'item has an error' if n_errors == 1 else 'items have errors'}.")
+        raise typer.Exit(SOME_FAILED)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self.console = console
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.said:  # each fold would repeat it
+            self.said.add(message)
+            self.console.print(plain(message), soft_wrap=True)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the library's progress and messages, and turn a refusal into status 2."""
+    console = Console(stderr=True)
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+    @contextmanager
+    def listen(description: str, total: int) -> Iterator[progress.Advance]:
+        task = bars.add_task(description, total=total)
+        try:
+            yield lambda steps: bars.advance(task, steps)
+        finally:
+            bars.remove_task(task)
+
+    log, handler, token = (
+        logging.getLogger("venue"),
+        _Handler(console),
+        progress.listener.set(listen),
+    )
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with bars if console.is_terminal else nullcontext(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: log.warning(
+                "Warning: %s", message
+            )
+            yield
+    except (VenueError, OSError) as error:
+        tell(error)
+        raise typer.Exit(REFUSED) from None
+    finally:
+        log.removeHandler(handler)
+        progress.listener.reset(token)

@@ -1,0 +1,78 @@
+"""The options that commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+DATA_HELP = "A manifest, a folder, media files, a feature store or a Vine .h5."
+Data = Annotated[list[str], Argument(help=DATA_HELP, show_default=False)]
+Model = Annotated[Path | None, Option(help="A folder that `venue train` wrote.")]
+Labels = Annotated[str | None, Option(metavar="SET", help="venue188, all, or a file of names.")]
+Shots = Annotated[
+    int | None, Option(min=1, metavar="K", help="Keep K training items a class, and drop valid.")
+]
+Tree = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own tree: v2 JSON, OS Places CSV or lines of A > B."),
+]
+TreeGroups = Annotated[
+    Path | None, Option(metavar="FILE", help="The TRUMANN authors' tree_group.pkl.")
+]
+TreeWeights = Annotated[
+    Path | None, Option(metavar="FILE", help="The TRUMANN authors' tree_weight.pkl.")
+]
+
+_SHARED: dict[str, tuple[Any, Any]] = {
+    "recipe": (Annotated[str | None, Option(help="modern (the default), paper or classic.")], None),
+    "visual": (
+        Annotated[str | None, Option(help="siglip[:ID], alexnet, timm:NAME, classic or none.")],
+        None,
+    ),
+    "audio": (Annotated[str | None, Option(help="whisper[:ID], dae or none.")], None),
+    "text": (Annotated[str | None, Option(help="minilm[:ID], paragraph or none.")], None),
+    "weights": (
+        Annotated[Path | None, Option(metavar="FILE", help="Weights for alexnet or timm.")],
+        None,
+    ),
+    "captions": (
+        Annotated[Path | None, Option(metavar="FILE", help="Lines of id, tab, caption.")],
+        None,
+    ),
+    "taxonomy": (Tree, None),
+    "label_base": (
+        Annotated[int | None, Option(min=0, max=1, help="Where a Vine file's labels start.")],
+        None,
+    ),
+    "device": (Annotated[str, Option(help="auto, cpu or cuda.")], "auto"),
+    "workers": (
+        Annotated[int | None, Option(min=1, help="Decoding processes; one a core by default.")],
+        None,
+    ),
+    "seed": (Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds splits and training.")], 0),
+    "ray": (
+        Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster, or local.")],
+        None,
+    ),
+}
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the shared options in place of a command's `**options`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**arguments)
+
+    signature = inspect.signature(command)
+    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (kind, default) in _SHARED.items()
+    ]
+    run.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in own + shared}
+    return run
