@@ -25,7 +25,8 @@ from venue.taxonomy import Taxonomy
 
 T = TypeVar("T")
 Grid = dict[str, Sequence[Any]]
-_CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+# `Views.patterns` refuses infinities as the rows pass, which saves a pass of its own.
+_CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -126,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return self.calibrate([(self, problem.valid)])
         if self._gate_trust():  # its starting gates are already calibrated
             return self
-        rows = sample_rows(len(problem.y), 1000)
+        rows = sample_rows(len(problem.y), 500)
         seen = Validation(problem.rows[rows].read(), problem.y[rows])
         # Laplace's rule of succession, for the rows that a typical class has.
         return self.calibrate([(self, seen)], 1 / (2 + np.median(self.counts_[seen.y])))

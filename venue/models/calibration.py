@@ -1,11 +1,16 @@
 """Weights that turn a method's evidence into calibrated probabilities."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from venue.models.views import Views
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def calibrated_patterns(views: Views) -> list[int]:
@@ -34,5 +39,7 @@ def fit_gates(
         return value / len(y), (slope.cpu().numpy() + trust * (ratios - 1)) / len(y)
 
     bounds = [(1e-3, None)] * len(start)
-    best = minimize(loss, np.ones(len(start)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    # Left alone, SciPy's idle BLAS threads spin against torch's and slow every step several times.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        best = minimize(loss, np.ones(len(start)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     return np.asarray(best.x * start)

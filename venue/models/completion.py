@@ -7,7 +7,7 @@ from venue.models.linalg import product
 from venue.models.views import Views
 
 RANK = 100
-N_ITER = 6
+N_ITER = 4
 
 
 def coding_map(factors: Tensor, present: Tensor, penalty: float) -> Tensor:

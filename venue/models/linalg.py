@@ -1,7 +1,7 @@
 """Matrix routines that the solvers share."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -29,9 +29,28 @@ def product(a: Tensor, b: Tensor) -> Tensor:
     return inner_products(a, b.T.to(a.dtype))
 
 
+def zeros(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """A large tensor. NumPy asks Linux for huge pages, which fill several times faster."""
+    if device.type == "cpu":
+        return torch.from_numpy(np.zeros(shape, torch.empty(0, dtype=dtype).numpy().dtype))
+    return torch.zeros(shape, dtype=dtype, device=device)
+
+
+def copied(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    """A copy of a large tensor."""
+    return zeros(tensor.shape, dtype, tensor.device).copy_(tensor)
+
+
+def add_into(total: Tensor, part: Tensor, sign: int = 1) -> Tensor:
+    """Add a large matrix in place, in bands, so that a change of precision needs no whole copy."""
+    for band in slices(len(total), 128 if total.device.type == "cpu" else len(total)):
+        total[band].add_(part[band], alpha=sign)
+    return total
+
+
 def factorise(matrix: Tensor, ridge: float) -> Tensor:
     """The Cholesky factor of `matrix` + ridge·I."""
-    shifted = matrix.clone().mT  # the same matrix, in the column order that LAPACK works in
+    shifted = copied(matrix, matrix.dtype).mT  # the same matrix, in the column order that LAPACK works in
     shifted.diagonal().add_(ridge)
     return torch.linalg.cholesky(shifted, out=shifted)
 

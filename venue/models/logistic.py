@@ -20,9 +20,9 @@ MAX_HELD_BYTES = 4e9
 class Logistic(LinearClassifier):
     """Minimises the log loss + penalty/2·‖W‖². Unlike the other linear methods it needs the rows."""
 
-    grid: ClassVar[Grid] = {"penalty": [2.0**power for power in range(4, -8, -1)]}
+    grid: ClassVar[Grid] = {"penalty": [2.0**power for power in range(2, -10, -1)]}
 
-    penalty: float = 0.5
+    penalty: float = 0.125
     max_iter: int = 1000
     tol: float = 1e-4
 

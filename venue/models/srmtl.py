@@ -70,7 +70,7 @@ class Srmtl(LinearClassifier):
 
     grid: ClassVar[Grid] = {
         "rho1": [0.03, 0.003, 0.3],
-        "rho2": [0.1, 0.03, 0.3, 1.0],
+        "rho2": [0.1, 0.02, 0.3, 1.0],
     } | PRIOR_WEIGHTS
 
     rho1: float = 0.03

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from venue.models.completion import coding_map, fit_factors
-from venue.models.linalg import product, to_tensor
+from venue.models.linalg import add_into, copied, product, to_tensor, zeros
 from venue.models.sums import Moments, Sums
 from venue.models.views import Views
 
@@ -94,7 +94,7 @@ def unit_scale(variance: Tensor, views: Views) -> Tensor:
 def _standardise(moments: Moments, mean: Tensor, scale: Tensor, dtype: torch.dtype) -> Moments:
     half = moments.cross.sum(1) - moments.counts.sum() * mean / 2
     left, right = torch.stack([half, mean], 1).to(dtype), torch.stack([mean, half]).to(dtype)
-    gram = moments.gram.to(dtype, copy=True).addmm_(left, right, alpha=-1)
+    gram = copied(moments.gram, dtype).addmm_(left, right, alpha=-1)
     gram.mul_(scale.to(dtype)).mul_(scale.to(dtype)[:, None])
     return Moments(
         gram, (moments.cross - mean.outer(moments.counts)) * scale[:, None], moments.counts
@@ -114,11 +114,10 @@ def _standardised(sums: Sums, views: Views, mean: Tensor, scale: Tensor) -> dict
 def _completed(patterns: dict[int, Moments], views: Views, factors: Tensor) -> Moments:
     """The moments of the completed rows x + xKVᵀ, with V's rows for the missing columns only."""
     first = next(iter(patterns.values()))
-    gram = torch.zeros_like(first.gram, dtype=torch.float64)
+    gram = zeros(first.gram.shape, torch.float64, first.gram.device)
     cross, counts = torch.zeros_like(first.cross), torch.zeros_like(first.counts)
     for pattern, moments in patterns.items():
-        for band in range(0, len(gram), 256):  # a band at a time needs no float64 copy
-            gram[band : band + 256] += moments.gram[band : band + 256]
+        add_into(gram, moments.gram)
         cross += moments.cross
         counts += moments.counts
         if pattern != views.complete and factors.shape[1]:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from venue import progress
-from venue.models.linalg import inner_products, stream, to_tensor
+from venue.models.linalg import add_into, copied, inner_products, stream, to_tensor, zeros
 from venue.models.views import Views
 from venue.rows import CHUNK_ROWS, Rows, slices
 
@@ -35,15 +35,12 @@ class Sums:
     def _combine(self, other: Sums, sign: int) -> Sums:
         patterns = dict(self.patterns)
         for pattern, new in other.patterns.items():
-            old = patterns.get(pattern)
-            patterns[pattern] = Moments(
-                *(
-                    part.double()
-                    if old is None
-                    else torch.add(getattr(old, name), part, alpha=sign)
-                    for name, part in vars(new).items()
-                )
-            )
+            parts = vars(new).items()
+            if old := patterns.get(pattern):
+                sums = (add_into(copied(getattr(old, k), torch.float64), v, sign) for k, v in parts)
+            else:
+                sums = (copied(part, torch.float64) for _, part in parts)
+            patterns[pattern] = Moments(*sums)
         return replace(self, patterns={p: m for p, m in patterns.items() if m.counts.sum() > 0})
 
     def __add__(self, other: Sums) -> Sums:
@@ -67,14 +64,15 @@ class _Accumulator:
 
     def __init__(self, shift: Tensor, present: Tensor, n_classes: int, capacity: int) -> None:
         self.shift, self.missing = shift, (~present).nonzero()[:, 0]
-        self.buffer = shift.new_empty((capacity, len(shift)))
+        self.buffer = zeros((capacity, len(shift)), shift.dtype, shift.device)
         self.classes = torch.empty(capacity, dtype=torch.long, device=shift.device)
-        self.transposed = shift.new_empty(capacity * len(shift))
+        self.transposed = zeros((capacity * len(shift),), shift.dtype, shift.device)
         self.filled = 0
         shapes = ((len(shift), len(shift)), (len(shift), n_classes), (n_classes,))
-        self.moments = Moments(*(shift.new_zeros(shape, dtype=torch.float64) for shape in shapes))
+        self.moments = Moments(*(zeros(shape, torch.float64, shift.device) for shape in shapes))
         # Only the lower triangle is multiplied, in bands of columns.
-        self.bands = slices(len(shift), 256 if shift.device.type == "cpu" else 1024)
+        self.band_width = 256 if shift.device.type == "cpu" else 1024
+        self.bands = slices(len(shift), self.band_width)
 
     def add(self, x: Tensor, y: Tensor, rows: Tensor) -> None:
         while len(rows):
@@ -90,7 +88,9 @@ class _Accumulator:
     def _multiply(self) -> None:
         z, classes = self.buffer[: self.filled], self.classes[: self.filled]
         z.sub_(self.shift).index_fill_(1, self.missing, 0)
-        columns = self.transposed[: z.numel()].view(z.shape[::-1]).copy_(z.T)
+        columns = self.transposed[: z.numel()].view(z.shape[::-1])
+        for rows in slices(len(z), self.band_width):  # a band at a time stays in the cache
+            columns[:, rows] = z[rows].T
         for band in self.bands:
             block = inner_products(columns[band.start :], columns[band])
             self.moments.gram[band.start :, band] += block

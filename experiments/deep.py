@@ -1,0 +1,200 @@
+"""The deep model from no labels to all. Figures are on test splits, as the mean of three seeds."""
+
+import numpy as np
+import pandas as pd
+
+import venue
+from experiments.baselines import METHODS
+from experiments.common import data, f1, header, main, row, store
+from venue.evaluation.metrics import calibration_error
+from venue.fitting import Method
+from venue.models import Deep
+from venue.protocols import Protocol
+from venue.rows import Rows
+from venue.sources import Settings, open_data
+from venue.taxonomy import Taxonomy, foursquare
+from venue.training import Roles
+
+SEEDS = (0, 1, 2)
+TREE = foursquare()
+
+
+def manifest(name):
+    return pd.read_csv(data(name), dtype=str, keep_default_na=False)
+
+
+def deep_scores(source, **options):
+    return [
+        venue.evaluate(source, methods="deep", seed=s, **options)["methods"]["deep"] for s in SEEDS
+    ]
+
+
+def mean_error(scores):
+    return f"{np.mean([one['calibration_error'] for one in scores]):.3f}"
+
+
+def accuracy():
+    """Micro- / macro-F1 and calibration error"""
+    places, labels = store("places"), sorted(set(manifest("places/manifest.csv")["label"]))
+    header("data", "labels", "micro / macro-F1", "calibration error")
+    scores = [venue.evaluate(places, labels=labels)["methods"]["zero-shot"]]
+    row("places", "none", f1(*scores), mean_error(scores))
+    for name, shots in [
+        *(("places", k) for k in (1, 4, 16, None)),
+        ("captions", None),
+        ("sounds", None),
+    ]:
+        scores = deep_scores(store(name), shots=shots)
+        row(name, f"{shots} a class" if shots else "all", f1(*scores), mean_error(scores))
+    header("method on the same features", "places", "captions", "sounds")
+    others = METHODS.removesuffix(",deep")
+    results = [
+        venue.evaluate(store(name), methods=others)["methods"]
+        for name in ("places", "captions", "sounds")
+    ]
+    for name in others.split(","):
+        row(f"`{name}`", *(f1(result[name]) for result in results))
+
+
+def lineages(labels):
+    return [TREE.lineages[TREE.resolve(label)] if label else () for label in labels]
+
+
+def clips():
+    """Zero-shot on clips, among all 763 categories"""
+    truth = manifest("clips/manifest.csv")
+    table = venue.predict(store("clips"), labels="all")
+    pairs = list(zip(lineages(truth["label"]), lineages(table["label"])))
+    right, top = np.array([[a == b, a[0] == b[0]] for a, b in pairs]).T
+    header("clips", "items", "top-1", "top level")
+    sports = (truth["source"] == "sports").to_numpy()
+    for name, chosen in {"all": sports | ~sports, "sports": sports, "others": ~sports}.items():
+        row(name, chosen.sum(), 100 * right[chosen].mean(), 100 * top[chosen].mean())
+
+
+def confidence():
+    """confident_label on places at --min-confidence 0.9"""
+    places, items = store("places"), manifest("places/manifest.csv")
+    truth = items[items["split"] == "test"]["label"].to_numpy()
+    models = [venue.train(places, seed=seed) for seed in SEEDS]
+    asked = {"split": "test", "min_confidence": 0.9}
+    cases = {
+        "all labels": [model.predict(places, **asked) for model in models],
+        "all labels, captions withheld": [
+            model.predict(places, text="none", **asked) for model in models
+        ],
+        "all labels, pictures withheld": [
+            model.predict(places, visual="none", **asked) for model in models
+        ],
+        "zero-shot": [venue.predict(places, labels=sorted(set(truth)), **asked)],
+    }
+    header("model", "answers", "true or an ancestor", "exactly true, of all", "calibration error")
+    for name, tables in cases.items():
+        table, labels = pd.concat(tables), np.tile(truth, len(tables))
+        pairs = [(a, b) for a, b in zip(lineages(labels), lineages(table["confident_label"])) if b]
+        labelled = (table["label"] != "").to_numpy()
+        error = calibration_error(
+            (table["label"] == labels).to_numpy()[labelled],
+            table["confidence"].to_numpy()[labelled],
+        )
+        valid, exact = sum(b[-1] in a for a, b in pairs), sum(a == b for a, b in pairs)
+        row(
+            name,
+            100 * len(pairs) / len(table),
+            100 * valid / len(pairs),
+            100 * exact / len(table),
+            f"{error:.3f}",
+        )
+
+
+def run(dataset, method, seed):
+    protocol = Protocol(dataset, Roles.of(dataset.items, dataset.taxonomy), Settings(seed=seed))
+    return protocol.run([method])["deep"].means()
+
+
+def with_noise(dataset):
+    """The same items with sound that is pure noise."""
+    noise = np.random.default_rng(0).standard_normal((len(dataset.items), 512), "f4")
+    noisy = dataset.restricted(list(dataset.encoders))
+    noisy.encoders["audio"] = {"name": "noise", "views": {"audio": 512}}
+    noisy.rows = lambda names: Rows.of(noise) if names == ["audio"] else dataset.rows(names)
+    noisy.present = lambda name: None if name == "audio" else dataset.present(name)
+    return noisy
+
+
+def ablation():
+    """Each part taken away or added"""
+    datasets = [open_data(store(name), Settings()) for name in ("places", "captions", "sounds")]
+    variants = {
+        "default": {},
+        "no tree": {"taxonomy": "flat"},
+        "no name match": {"names": {}},
+        "no mixup": {"mixup": 0.0},
+        "with completion": {"completion": True},
+        "with consistency": {"consistency": 1.0},
+    }
+    header("variant", "places", "captions", "sounds")
+    for name, parameters in variants.items():
+        cells = []
+        for dataset in datasets:
+            flat = (
+                {"taxonomy": Taxonomy.from_paths(dataset.taxonomy.labels)}
+                if "taxonomy" in parameters
+                else {}
+            )
+            method = Method.of("deep", Deep(**parameters | flat))
+            cells.append(f1(*(run(dataset, method, seed) for seed in SEEDS)))
+        row(name, *cells)
+
+
+def robustness():
+    """A useless view added, and a modality withheld, on places"""
+    places = store("places")
+    dataset, deep = open_data(places, Settings()), Method.of("deep")
+    header("trained on", "given", "micro / macro-F1")
+    row(
+        "picture, caption, noise",
+        "all",
+        f1(*(run(with_noise(dataset), deep, seed) for seed in SEEDS)),
+    )
+    models = [venue.train(places, seed=seed) for seed in SEEDS]
+    for given, off in (("picture", {"text": "none"}), ("caption", {"visual": "none"})):
+        row(
+            "picture, caption",
+            given,
+            f1(*(venue.evaluate(places, model=m, **off)["methods"]["deep"] for m in models)),
+        )
+        row(given, given, f1(*deep_scores(places, **off)))
+
+
+def review():
+    """Accuracy on the rest of the places test split, after labels are confirmed on the review page"""
+    dataset = open_data(store("places"), Settings())
+    truth, test = dataset.items["label"].to_numpy(), (dataset.items["split"] == "test").to_numpy()
+    header("label set", "confirmed", "zero-shot", "retrained")
+    for name, labels in (("its 42", sorted(set(truth))), ("venue188", "venue188")):
+        before = venue.predict(dataset, labels=labels)
+        choices = {
+            "the 50 least sure": before["confidence"][test].nsmallest(50).index,
+            "50 at random": before[test].sample(50, random_state=0).index,
+            "20 answered Beach": before[test & (before["label"] == "Beach")].index[:20],
+        }
+        for choice, chosen in choices.items():
+            confirmed = np.isin(np.arange(len(truth)), chosen)
+            reviewed = dataset.restricted(list(dataset.encoders))
+            reviewed.items = dataset.items.assign(
+                label=np.where(confirmed, truth, ""), split=np.where(test, "", "test")
+            )
+            after = venue.train(reviewed, labels=labels).predict(dataset)
+            row(
+                name,
+                choice,
+                *(
+                    100 * (table["label"] == truth)[test & ~confirmed].mean()
+                    for table in (before, after)
+                ),
+            )
+
+
+if __name__ == "__main__":
+    main(accuracy, clips, confidence, robustness, review, ablation)
