@@ -11,14 +11,14 @@ import numpy as np
 from sklearn.base import clone
 
 from venue.datasets.dataset import Dataset
-from venue.datasets.splits import assign_folds, group_codes
+from venue.datasets.splits import ALWAYS_TRAIN, assign_folds, group_codes
 from venue.errors import VenueError, unknown_choice
 from venue.features import Featurizer
 from venue.hardware import find_device
 from venue.models import METHODS, Deep
 from venue.models.base import Classifier, Grid
 from venue.models.foreign import Foreign
-from venue.models.problem import Problem, Validation, sample_rows
+from venue.models.problem import MAX_VALID_ROWS, Problem, Validation, sample_rows
 from venue.models.tuning import tune, tune_by_folds
 from venue.models.views import Views
 from venue.pipeline import Pipeline
@@ -158,7 +158,11 @@ class Fitter:
         if problem.valid is not None:
             return self.pipeline(method, tune(estimator, problem, method.grid))
         groups = group_codes(self.dataset.items["group"].iloc[self.train])
-        folds = assign_folds(problem.y, groups, TUNING_FOLDS, self.settings.seed, min_groups=2)
+        # With many items, one fold holds out as many as tuning would use, and is enough.
+        n_folds = max(TUNING_FOLDS, len(groups) // MAX_VALID_ROWS)
+        folds = assign_folds(problem.y, groups, n_folds, self.settings.seed, min_groups=2)
+        if len(groups) >= TUNING_FOLDS * MAX_VALID_ROWS:
+            folds[folds > 0] = ALWAYS_TRAIN
         return self.pipeline(method, tune_by_folds(estimator, problem, folds, method.grid))
 
     def pipeline(self, method: Method, fitted: Classifier) -> Pipeline:

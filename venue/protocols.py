@@ -215,7 +215,12 @@ class Protocol:
             return
         cut = None
         if Featurizer.is_fixed(self.dataset):
-            cut = Folds(everything.prepared()[2], folds, any(m.estimator.on_sums for m in methods))
+            cut = Folds(
+                everything.prepared()[2],
+                folds,
+                any(m.estimator.on_sums for m in methods),
+                hold_last=True,
+            )
         n_folds = int(folds.max()) + 1
         for number in range(n_folds):
             others = folds != number

@@ -25,20 +25,17 @@ TREC_ENDINGS = (".trec", ".run")
 def _parse_concepts(text: str | None) -> dict[str, float] | None:
     if text is None:
         return None
+    if "=" not in text:
+        return {name.strip(): 1.0 for name in text.split(",") if name.strip()}
     # A name may hold commas, so only a comma that follows a weight ends an entry.
-    entries = (
-        re.findall(r"\s*([^=]+?)\s*=\s*([^,]+)(?:,|$)", text)
-        if "=" in text
-        else [(n, "1") for n in text.split(",")]
-    )
+    *entries, rest = re.split(r"=([^,]*),?", text)
     try:
-        if re.search(r"=[^,]*,[^=]*\S[^=]*$", text):
-            raise ValueError(text)
-        return {name.strip(): float(weight) for name, weight in entries if name.strip()}
+        if rest.strip():
+            raise ValueError(rest)
+        return {name.strip(): float(weight) for name, weight in zip(entries[::2], entries[1::2])}
     except ValueError:
-        raise BadParameter(
-            'give each a weight, as in "bike=2,ramp=1".', param_hint="--concepts"
-        ) from None
+        hint = 'give each a weight, as in "bike=2,ramp=1".'
+        raise BadParameter(hint, param_hint="--concepts") from None
 
 
 def search(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from venue.encoders.base import Encoder, Network, frame_network
 from venue.encoders.weights import digest_weights, load_weights
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import torch
 
 log = logging.getLogger(__name__)
+
+WEIGHTS_FILE = "alexnet-owt-7be5be79.pth"
 
 
 class AlexNet(Encoder):
@@ -30,26 +32,48 @@ class AlexNet(Encoder):
 
     def load(self, device: torch.device) -> Network:
         import torch
-        from torchvision.models import AlexNet_Weights, alexnet
 
         with torch.device("meta"):
-            model = alexnet()
-        load_weights(model, self.source or _download())
-        model.classifier = model.classifier[:-1]
+            model = _architecture()
+        load_weights(model, self.source or _download(), "AlexNet")
         dtype = fastest_dtype(device)
         model = model.eval().to(device, dtype, memory_format=torch.channels_last)
-        transform = AlexNet_Weights.IMAGENET1K_V1.transforms()
-        return frame_network(model, transform.mean, transform.std, device, dtype)
+        hidden = torch.nn.Sequential(
+            model["features"], torch.nn.Flatten(), model["classifier"][:-1]
+        )
+        return frame_network(hidden, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), device, dtype)
+
+
+def _architecture() -> Any:
+    """torchvision's AlexNet under its own layer names. Importing torchvision takes a second."""
+    from torch import nn
+
+    features: list[nn.Module] = []
+    for shape in [
+        (3, 64, 11, 4, 2),
+        (64, 192, 5, 1, 2),
+        (192, 384, 3, 1, 1),
+        (384, 256, 3, 1, 1),
+        (256, 256, 3, 1, 1),
+    ]:
+        features += [nn.Conv2d(*shape), nn.ReLU(inplace=True)]
+        features += [nn.MaxPool2d(3, 2)] if len(features) in (2, 5, 12) else []
+    classifier: list[nn.Module] = []
+    for width in (9216, 4096):
+        classifier += [nn.Dropout(), nn.Linear(width, 4096), nn.ReLU(inplace=True)]
+    parts = {"features": features, "classifier": [*classifier, nn.Linear(4096, 1000)]}
+    return nn.ModuleDict({name: nn.Sequential(*layers) for name, layers in parts.items()})
 
 
 def _download() -> str:
     """The file of torchvision's ImageNet weights, fetched into torch's cache if need be."""
     import torch
-    from torchvision.models import AlexNet_Weights
 
-    weights = AlexNet_Weights.IMAGENET1K_V1
-    path = Path(torch.hub.get_dir(), "checkpoints", weights.url.rpartition("/")[2])
+    path = Path(torch.hub.get_dir(), "checkpoints", WEIGHTS_FILE)
     if not path.exists():
+        from torchvision.models import AlexNet_Weights
+
+        weights = AlexNet_Weights.IMAGENET1K_V1
         log.info("Downloading AlexNet (%.0f MB), once.", weights.meta["_file_size"])
         try:
             weights.get_state_dict(progress=False, check_hash=True, weights_only=True)

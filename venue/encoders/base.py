@@ -91,15 +91,23 @@ def frame_network(
     """Run an image model over the frames of many clips, in batches that cross clips."""
     import torch
 
-    shift = (255 * torch.tensor(mean, device=device)).view(3, 1, 1)
-    scale = 1 / (255 * torch.tensor(std, device=device)).view(3, 1, 1)
+    scale = 1 / (255 * torch.tensor(std, device=device))
+    offset = -255 * torch.tensor(mean, device=device) * scale
+
+    def normalised(pixels: torch.Tensor) -> torch.Tensor:
+        # Whole rows of pixels at a time vectorise, where three channels at a time do not.
+        rows = pixels.flatten(2).to(dtype)
+        rows = torch.addcmul(
+            *(part.repeat(pixels.shape[2]).to(dtype) for part in (offset, scale)), rows
+        )
+        return rows.view(pixels.shape).permute(0, 3, 1, 2)
 
     @torch.inference_mode()
     def encode(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
         # Bytes cross to the device, a quarter of the floats' size, and stay channels-last.
-        pixels = torch.from_numpy(np.concatenate(clips)).to(device).permute(0, 3, 1, 2)
+        pixels = torch.from_numpy(np.concatenate(clips)).to(device)
         size = 32 if device.type == "cpu" else 512
-        parts = [forward(((part - shift) * scale).to(dtype)) for part in pixels.split(size)]
+        parts = [forward(normalised(part)) for part in pixels.split(size)]
         features = torch.cat(parts).float().cpu().numpy()
         return np.split(features, np.cumsum([len(clip) for clip in clips])[:-1])
 

@@ -64,7 +64,7 @@ class Timm(Encoder):
         hub_file = (
             "" if self.file else Path(locate(self.hub_id, self.revision)[0], "model.safetensors")
         )
-        load_weights(model, self.file or hub_file)
+        load_weights(model, self.file or hub_file, self.model_name)
         model = model.eval().to(device, memory_format=torch.channels_last)
         dtype = fastest_dtype(device)
 

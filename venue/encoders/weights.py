@@ -19,7 +19,7 @@ def digest_weights(path: str) -> str:
     return file_digest(path)
 
 
-def load_weights(model: torch.nn.Module, path: str | Path) -> None:
+def load_weights(model: torch.nn.Module, path: str | Path, name: str) -> None:
     """Give a model all its weights from a safetensors or torch file, running nothing in the file."""
     import torch
     from safetensors.torch import load_file
@@ -32,4 +32,4 @@ def load_weights(model: torch.nn.Module, path: str | Path) -> None:
         model.load_state_dict(state, assign=True)
     except Exception as error:  # a damaged file can raise anything
         reason = " ".join(str(error).split())[:200]
-        raise VenueError(f"{path}: not a state dict of {type(model).__name__}: {reason}") from None
+        raise VenueError(f"{path}: not a state dict of {name}: {reason}") from None

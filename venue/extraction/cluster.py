@@ -1,9 +1,14 @@
 """Running parts of a job on Ray."""
 
+import atexit
 import logging
 import os
+import shutil
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, TypeVar
 
 from venue.errors import VenueError
@@ -16,21 +21,55 @@ def _call(function: Callable[[Any], T], part: Any) -> T:
     return function(part)
 
 
-class RayCluster:
-    """A Ray cluster, cut into slots: one for each GPU if it has any, or else for each core."""
+@contextmanager
+def starting_privately() -> Iterator[None]:
+    """While Ray is imported and started in here, it stays on 127.0.0.1 and reports nothing.
 
-    def __init__(self, address: str, device: str = "auto") -> None:
+    Even with usage reporting off, Ray's head asks the cloud providers' metadata addresses where
+    it is running, unless it finds a cluster's configuration in the home folder. So it is given a
+    home folder with an empty one.
+    """
+    home = tempfile.mkdtemp(prefix="venue-ray-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    before = os.environ.copy()
+    os.environ.update(HOME=home, USERPROFILE=home, RAY_USAGE_STATS_ENABLED="0")
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    try:
+        yield
+    finally:
+        for name in ("HOME", "USERPROFILE"):
+            del os.environ[name]
+        os.environ.update(
+            {name: before[name] for name in ("HOME", "USERPROFILE") if name in before}
+        )
+
+
+def _connect(address: str) -> Any:
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if address == "local":  # its tasks still need the real home, where the weights are cached
+        options |= {
+            "include_dashboard": False,
+            "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
+        }
+    with starting_privately() if address == "local" else nullcontext():
         try:
             import ray
         except ImportError:
             raise VenueError('--ray needs the "ray" extra: pip install ".[ray]"') from None
-        if not ray.is_initialized():
-            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-            options = {"include_dashboard": False} if address == "local" else {}
-            try:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-            except (ConnectionError, ValueError) as error:
-                raise VenueError(f'no Ray cluster answers at "{address}": {error}') from None
+        try:
+            if not ray.is_initialized():
+                ray.init(address, **options)
+        except (ConnectionError, ValueError) as error:
+            raise VenueError(f'no Ray cluster answers at "{address}": {error}') from None
+    return ray
+
+
+class RayCluster:
+    """A Ray cluster, cut into slots: one for each GPU if it has any, or else for each core."""
+
+    def __init__(self, address: str, device: str = "auto") -> None:
+        ray = _connect(address)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         with_gpus = [node for node in nodes if node.get("GPU") and device != "cpu"]
         self.cores_per_slot = min(

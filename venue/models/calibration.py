@@ -41,5 +41,7 @@ def fit_gates(
     bounds = [(1e-3, None)] * len(start)
     # Left alone, SciPy's idle BLAS threads spin against torch's and slow every step several times.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        best = minimize(loss, np.ones(len(start)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+        best = minimize(
+            loss, np.ones(len(start)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6
+        )
     return np.asarray(best.x * start)

@@ -41,24 +41,26 @@ def copied(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     return zeros(tensor.shape, dtype, tensor.device).copy_(tensor)
 
 
-def add_into(total: Tensor, part: Tensor, sign: int = 1) -> Tensor:
+def add_into(total: Tensor, part: Tensor) -> Tensor:
     """Add a large matrix in place, in bands, so that a change of precision needs no whole copy."""
     for band in slices(len(total), 128 if total.device.type == "cpu" else len(total)):
-        total[band].add_(part[band], alpha=sign)
+        total[band].add_(part[band])
     return total
 
 
 def factorise(matrix: Tensor, ridge: float) -> Tensor:
     """The Cholesky factor of `matrix` + ridge·I."""
-    shifted = copied(matrix, matrix.dtype).mT  # the same matrix, in the column order that LAPACK works in
+    shifted = copied(
+        matrix, matrix.dtype
+    ).mT  # the same matrix, in the column order that LAPACK works in
     shifted.diagonal().add_(ridge)
     return torch.linalg.cholesky(shifted, out=shifted)
 
 
 def solve_factorised(factor: Tensor, right: Tensor) -> Tensor:
     """Solve LLᵀx = right. Unlike `cholesky_solve`, this does not copy L on every call."""
-    half = torch.linalg.solve_triangular(factor, right, upper=False)
-    return torch.linalg.solve_triangular(factor.mT, half, upper=True)
+    half = torch.linalg.solve_triangular(factor, right.to(factor.dtype), upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True).to(right.dtype)
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:

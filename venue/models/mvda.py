@@ -58,5 +58,5 @@ class MvdaRmtl(Rmtl):
             gram, cross = projection.T @ stats.gram @ projection, projection.T @ stats.cross
             return projection, Statistics(gram, cross, stats.counts, Views.parse(None, len(gram)))
 
-        projection, projected = stats.remember(("mvda", self.ridge), project)
+        projection, projected = stats.remember("mvda", project, self.ridge)
         return projection @ super()._solve(projected, problem)

@@ -146,10 +146,11 @@ class RegMvmtPlus(RegMvmt):
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
         curvature = self._curvature(stats, problem)
         eigens = stats.remember(
-            ("view eigens", self.mu),
+            "view eigens",
             lambda: [
                 torch.linalg.eigh(curvature[b, b].to(stats.dtype)) for b in stats.views.slices
             ],
+            self.mu,
         )
         weights, self.history_ = solve_regmvmt_plus(
             stats, curvature, eigens, (self.ridge, self.gamma), self.max_iter, self.tol

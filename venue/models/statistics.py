@@ -55,20 +55,17 @@ class Statistics:
     """The precision of the rows, in which iterative solvers do their large products."""
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
-    MEMO_SIZE = 6
-
     @property
     def label_gram(self) -> Tensor:
         """YᵀY."""
         return self.counts.diag() - self.counts.outer(self.counts) / self.counts.sum()
 
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep the latest few factorisations, which neighbouring points of a grid share."""
-        value = self._memo.pop(key) if key in self._memo else compute()
-        self._memo[key] = value
-        if len(self._memo) > self.MEMO_SIZE:
-            del self._memo[next(iter(self._memo))]
-        return value  # type: ignore[no-any-return]
+    def remember(self, name: str, compute: Callable[[], T], key: Hashable = None) -> T:
+        """Keep the latest value of each name, such as a factorisation that grid points share."""
+        if name not in self._memo or self._memo[name][0] != key:
+            self._memo.pop(name, None)
+            self._memo[name] = key, compute()
+        return self._memo[name][1]  # type: ignore[no-any-return]
 
     def eigen(self) -> tuple[Tensor, Tensor]:
         """The eigenvalues and eigenvectors of XᵀX."""

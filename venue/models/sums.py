@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from venue import progress
-from venue.models.linalg import add_into, copied, inner_products, stream, to_tensor, zeros
+from venue.models.linalg import copied, inner_products, stream, to_tensor, zeros
 from venue.models.views import Views
 from venue.rows import CHUNK_ROWS, Rows, slices
 
@@ -35,12 +35,10 @@ class Sums:
     def _combine(self, other: Sums, sign: int) -> Sums:
         patterns = dict(self.patterns)
         for pattern, new in other.patterns.items():
-            parts = vars(new).items()
             if old := patterns.get(pattern):
-                sums = (add_into(copied(getattr(old, k), torch.float64), v, sign) for k, v in parts)
-            else:
-                sums = (copied(part, torch.float64) for _, part in parts)
-            patterns[pattern] = Moments(*sums)
+                gram = copied(old.gram, old.gram.dtype).add_(new.gram, alpha=sign)
+                new = Moments(gram, old.cross + sign * new.cross, old.counts + sign * new.counts)
+            patterns[pattern] = new
         return replace(self, patterns={p: m for p, m in patterns.items() if m.counts.sum() > 0})
 
     def __add__(self, other: Sums) -> Sums:
@@ -49,11 +47,14 @@ class Sums:
     def __sub__(self, other: Sums) -> Sums:
         return self._combine(other, -1)
 
-    def to(self, device: torch.device, compact: bool = False) -> Sums:
-        """On another device. `compact` rounds the Gram matrices to the rows' own precision."""
-        dtype = self.shift.dtype if compact else None
+    def to(self, device: torch.device, dtype: torch.dtype) -> Sums:
+        """On a device, with the Gram matrices in the given precision."""
+
+        def moved(gram: Tensor) -> Tensor:
+            return (gram if gram.dtype == dtype else copied(gram, dtype)).to(device)
+
         patterns = {
-            pattern: Moments(m.gram.to(device, dtype), m.cross.to(device), m.counts.to(device))
+            pattern: Moments(moved(m.gram), m.cross.to(device), m.counts.to(device))
             for pattern, m in self.patterns.items()
         }
         return Sums(self.shift.to(device), patterns)
@@ -87,15 +88,16 @@ class _Accumulator:
 
     def _multiply(self) -> None:
         z, classes = self.buffer[: self.filled], self.classes[: self.filled]
-        z.sub_(self.shift).index_fill_(1, self.missing, 0)
+        n_classes = len(self.moments.counts)
+        by_class = z.new_zeros(n_classes, z.shape[1])
         columns = self.transposed[: z.numel()].view(z.shape[::-1])
         for rows in slices(len(z), self.band_width):  # a band at a time stays in the cache
-            columns[:, rows] = z[rows].T
+            columns[:, rows] = z[rows].sub_(self.shift).index_fill_(1, self.missing, 0).T
+            by_class.index_add_(0, classes[rows], z[rows])
         for band in self.bands:
             block = inner_products(columns[band.start :], columns[band])
             self.moments.gram[band.start :, band] += block
-        n_classes = len(self.moments.counts)
-        self.moments.cross.add_(z.new_zeros(n_classes, z.shape[1]).index_add_(0, classes, z).T)
+        self.moments.cross.add_(by_class.T)
         self.moments.counts.add_(classes.bincount(minlength=n_classes))
         self.filled = 0
 
@@ -127,9 +129,13 @@ def gather(
     home = torch.device("cpu") if rows.cluster else device
 
     def gather_part(part: Rows, position: slice) -> Sums:
-        return _gather_here(part, y[position], views, n_classes, device, shift).to(home)
+        return _gather_here(part, y[position], views, n_classes, device, shift).to(
+            home, torch.float64
+        )
 
-    return reduce(operator.add, rows.spread(gather_part)).to(device)
+    # Once every chunk is added, the rows' own precision is enough, and halves the memory.
+    total = reduce(operator.add, rows.spread(gather_part))
+    return total.to(device, total.shift.dtype)
 
 
 def _gather_here(

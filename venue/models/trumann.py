@@ -41,9 +41,11 @@ def solve_trumann(
     lambda1, lambda2, lambda3 = lambdas
     ridge, blocks = lambda2 / lambda1, stats.views.slices
     gram, cross, labels = stats.gram, stats.cross, stats.label_gram
-    factors = stats.remember(
-        ("view factors", ridge), lambda: [factorise(gram[block, block], ridge) for block in blocks]
-    )
+
+    def factorise_views() -> list[Tensor]:
+        return [factorise(gram[block, block], ridge).to(stats.dtype) for block in blocks]
+
+    factors = stats.remember("view factors", factorise_views, ridge)
     identity = torch.eye(len(start), dtype=start.dtype, device=start.device)
 
     def group_norms(weights: Tensor) -> Tensor:

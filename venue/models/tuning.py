@@ -69,24 +69,27 @@ def refit(held_out: list[tuple[C, Validation]], whole: Problem) -> C:
 class Folds:
     """A problem cut into folds, whose sums are each gathered once.
 
-    `folds` numbers each row's fold; rows of a negative fold are always trained on.
+    `folds` numbers each row's fold; rows of a negative fold are always trained on. With
+    `hold_last`, the last fold's sample is kept from this pass, and need not be read again.
     """
 
-    def __init__(self, problem: Problem, folds: np.ndarray, with_sums: bool) -> None:
+    def __init__(
+        self, problem: Problem, folds: np.ndarray, with_sums: bool, hold_last: bool = False
+    ) -> None:
         self.problem, self.folds = problem, folds
         self.numbers = [int(number) for number in np.unique(folds) if number >= 0]
         self.sums: dict[int, Sums] = {}
         self.total: Sums | None = None
-        # The last fold is the first to be held out for tuning. Its sample is kept from this
-        # pass, so that no row is read more than twice in all.
-        self.hold(self.numbers[-1])
+        self.rows = problem.rows
+        if hold_last:
+            self.hold(self.numbers[-1])
         for number in np.unique(folds).tolist() if with_sums else []:
             rows = np.flatnonzero(folds == number)
             shift = self.total.shift if self.total else None
             n_classes, device = len(problem.classes), problem.device
             sums = gather(self.rows[rows], problem.y[rows], problem.views, n_classes, device, shift)
-            self.sums[number] = sums = sums.to(device, compact=True)
-            self.total = (self.total or Sums(sums.shift, {})) + sums
+            self.sums[number] = sums
+            self.total = self.total + sums if self.total else sums
 
     def sample(self, number: int, most: int = MAX_VALID_ROWS) -> np.ndarray:
         """The rows of a fold that tuning uses."""
@@ -112,7 +115,7 @@ class Folds:
 
 def tune_by_folds(method: C, problem: Problem, folds: np.ndarray, grid: Grid) -> C:
     """Choose parameters by cross-validation, refit on every row, and calibrate out of fold."""
-    if len(np.unique(folds[folds >= 0])) < 2:
+    if len(np.unique(folds)) < 2:
         return tune(method, problem, grid)
     cut = Folds(problem, folds, method.on_sums)
     right = np.zeros(len(candidates(grid)))
@@ -123,4 +126,5 @@ def tune_by_folds(method: C, problem: Problem, folds: np.ndarray, grid: Grid) ->
         for number, model in enumerate(fit_grid(method, part, grid)):
             right[number] += count_right(model, part)
             fitted[number].append((model, valid))
+        del part  # its statistics go before the next fold's are made
     return refit(fitted[right.argmax()], cut.without([], None))

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.generated import CPU, LABELS, TREE, VIEWS, problem
+from venue.models import Deep, deep_training
+from venue.models.problem import Problem, Validation
+from venue.models.views import Views
+from venue.rows import Rows
+from venue.taxonomy import Taxonomy
+from venue.training import FileCheckpoint
+
+SMALL = {"n_components": 32, "n_hidden": 16}
+
+
+def named_world(n_items, seed):
+    """Items near their classes' centres, and names that are only roughly those centres."""
+    world, random = np.random.default_rng(0), np.random.default_rng(seed)
+    centres, y = world.normal(size=(6, 32)), np.arange(n_items) % 6
+    names = centres + 1.5 * world.normal(size=centres.shape)
+    parameters = {
+        "views": {"visual": 32},
+        "classes": list(LABELS),
+        "names": {"visual": names},
+        "taxonomy": TREE,
+    }
+    return (
+        centres[y] + 1.2 * random.normal(size=(n_items, 32)),
+        LABELS[y],
+        Deep(**parameters, **SMALL),
+    )
+
+
+def test_each_label_helps_from_zero_up():
+    test, truth, model = named_world(1200, 1)
+    scores = [model.start().score(test, truth)]
+    for n_items in (18, 300):
+        x, y, model = named_world(n_items, 2)
+        scores.append(model.fit(x, y).score(test, truth))
+    assert 0.6 < scores[0] < scores[1] < scores[2]
+
+
+def test_a_class_with_no_rows_stays_predictable():
+    test, truth, model = named_world(1200, 1)
+    unseen = truth == "b2"
+    before = model.start().score(test[unseen], truth[unseen])
+    x, y, _ = named_world(30, 2)
+    assert (
+        model.fit(x[y != "b2"], y[y != "b2"]).score(test[unseen], truth[unseen])
+        > 0.7 * before
+        > 0.4
+    )
+
+
+def test_zero_shot_gathers_mass_that_children_split():
+    tree = Taxonomy.from_paths(["Out > Park", "Night > Bar > Pub", "Night > Bar > Dive"])
+    model = Deep(taxonomy=tree, views={"visual": 1}, classes=["Park", "Bar", "Pub", "Dive"]).start()
+    assert model.choose(np.array([[0.35, 0.2, 0.25, 0.2], [0.1, 0.1, 0.7, 0.1]])).tolist() == [1, 2]
+
+
+def test_a_view_of_noise_is_gated_out():
+    (x, y), (valid, labels), (test, truth) = (
+        problem(seed, n) for seed, n in enumerate((200, 400, 3000))
+    )
+
+    def noisy(rows):
+        return np.hstack([rows, np.random.default_rng(len(rows)).normal(size=(len(rows), 100))])
+
+    plain = Deep(views=VIEWS, **SMALL).fit(x, y, valid, labels)
+    with_noise = Deep(views=VIEWS | {"noise": 100}, **SMALL).fit(noisy(x), y, noisy(valid), labels)
+    assert with_noise.score(noisy(test), truth) > plain.score(test, truth) - 0.015
+    assert plain.n_epochs_ < len(plain.history_) < deep_training.MAX_EPOCHS
+
+
+def test_completion_gives_a_missing_view_a_useful_voice():
+    (x, y), (test, truth) = problem(0, 300), problem(1, 600)
+    model = Deep(views=VIEWS, completion=True, consistency=0.1, **SMALL).fit(x, y)
+    test[:, -4:] = np.nan
+
+    assert (model._evidence(torch.tensor(test))[-1].argmax(1).numpy() == truth).mean() > 0.5
+
+
+def as_problem(rows, y, **more):
+    return Problem(
+        rows, y, np.arange(6), Views.parse(VIEWS, 18), CPU, Validation(*problem(9, 200)), **more
+    )
+
+
+def test_rows_too_large_for_memory_are_streamed(monkeypatch):
+    monkeypatch.setattr(deep_training, "MAX_HELD_BYTES", 0)
+    monkeypatch.setattr(deep_training, "BLOCK_BYTES", 4 * 18 * 512)
+    monkeypatch.setattr(
+        "venue.models.deep.sample_rows", lambda n_items, most: np.arange(0, n_items, 8)
+    )
+    x, y = problem(0, 4000)
+    x, y, sizes = x[np.argsort(y)], np.sort(y), []
+    rows = Rows(lambda index: sizes.append(len(index)) or x[index], np.arange(len(x)), 18)
+    assert (
+        Deep(views=VIEWS, epochs=3, **SMALL)
+        .fit_problem(as_problem(rows, y))
+        .score(*problem(1, 500))
+        > 0.7
+    )
+    assert max(sizes) <= 512
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(deep_training, "CHECKPOINT_SECONDS", 0)
+    x, y = problem()
+    epochs, run_epoch = [], deep_training._run_epoch
+
+    def interrupted(*arguments):
+        epochs.append(None)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return run_epoch(*arguments)
+
+    def fit(checkpoint):
+        return Deep(views=VIEWS, epochs=5, **SMALL).fit_problem(
+            as_problem(Rows.of(x), y, checkpoint=checkpoint)
+        )
+
+    unbroken, checkpoint = fit(None), FileCheckpoint(tmp_path / "state", "this run")
+    monkeypatch.setattr(deep_training, "_run_epoch", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit(checkpoint)
+    np.testing.assert_array_equal(fit(checkpoint).predict_proba(x), unbroken.predict_proba(x))
+    assert len(epochs) == 3 + 3
+    assert FileCheckpoint(tmp_path / "state", "another run").load() is None

@@ -1,0 +1,62 @@
+"""Everything that is trained in torch runs on a GPU and agrees with the CPU."""
+
+import numpy as np
+import pytest
+import torch
+
+import venue
+from tests.generated import CPU, VIEWS, problem, thirds, vine_file
+from venue.datasets.store import open_store
+from venue.encoders.autoencoder import Autoencoder
+from venue.models import METHODS, Ridge
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+
+def test_the_autoencoder():
+    random = np.random.default_rng(0)
+    spectra = (random.normal(size=(128, 4)) @ random.normal(size=(4, 512))).astype("f4")
+    codes = [
+        Autoencoder.fit(spectra, 0, device).transform(spectra)
+        for device in (CPU, torch.device("cuda"))
+    ]
+    np.testing.assert_allclose(*codes, atol=0.02)
+
+
+def test_completion():
+    x, y = problem(missing=0.3)
+    rows = [
+        Ridge(views=VIEWS, device=name).fit(x, y).prepare(torch.tensor(x, device=name)).cpu()
+        for name in ("cpu", "cuda")
+    ]
+    torch.testing.assert_close(*rows, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_method_agrees_and_its_model_loads_on_the_other_device(tmp_path, method):
+    path = vine_file(tmp_path / "v.h5", *problem(0, 1200, 0.2), thirds(1200))
+    labels = []
+    for device in ("cpu", "cuda"):
+        venue.train(path, tmp_path / device, method, tune=False, device=device)
+        here, there = (
+            venue.predict(path, tmp_path / device, device=other) for other in ("cpu", "cuda")
+        )
+        np.testing.assert_allclose(here["confidence"], there["confidence"], atol=1e-3)
+        labels.append(here["label"])
+    # The deep model draws its dropout on the device, so its two fits differ as two seeds would.
+    assert (labels[0] == labels[1]).mean() > (0.9 if method == "deep" else 0.99)
+
+
+def test_extraction_and_search(tmp_path, demo, modern):
+    for device in ("cpu", "cuda"):
+        venue.extract(demo, tmp_path / device, device=device, **modern)
+    for modality in modern:
+        a, b = (
+            torch.tensor(open_store(str(tmp_path / d)).rows([modality]).read())
+            for d in ("cpu", "cuda")
+        )
+        assert torch.cosine_similarity(a, b).nan_to_num(1).min() > 0.999
+    scores = [
+        venue.search("sand", tmp_path / "cpu", device=device)["score"] for device in ("cpu", "cuda")
+    ]
+    np.testing.assert_allclose(*scores, atol=1e-3)

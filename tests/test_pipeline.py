@@ -1,0 +1,106 @@
+import json
+import shutil
+import wave
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import venue
+from tests.generated import LABELS, TREE, problem, thirds, vine_file
+from venue import VenueError, pipeline
+from venue.answers import confident_nodes
+from venue.models import METHODS
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_saved_model_predicts_the_same(tmp_path, method):
+    path = vine_file(tmp_path / "v.h5", *problem(0, 80, 0.2), thirds(80))
+    model = venue.train(path, tmp_path / "model", method, tune=False)
+    assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
+    pd.testing.assert_frame_equal(venue.predict(path, tmp_path / "model"), model.predict(path))
+
+
+@pytest.mark.parametrize("method", ["deep", "ga-plrm"])
+def test_the_modern_recipe_trains_saves_and_predicts_from_media(
+    tmp_path, demo, modern_store, method
+):
+    model = venue.train(modern_store, tmp_path / "model", method, tune=False)
+    assert list(model.featurizer.views) == ["visual", "audio", "text", "text.ngrams"]
+    assert model.featurizer.steps == (2 if method == "ga-plrm" else 1)
+    table = venue.predict(demo, tmp_path / "model")
+    np.testing.assert_allclose(
+        table["confidence"], model.predict(modern_store)["confidence"], atol=0.05
+    )
+    assert (table["label"] == pd.read_csv(demo)["label"]).mean() > 0.8
+
+
+def test_an_interrupted_save_leaves_the_earlier_model(
+    tmp_path, demo_store, demo_model, monkeypatch
+):
+    folder = shutil.copytree(demo_model, tmp_path / "model")
+    monkeypatch.setattr(pipeline, "write_text", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        venue.train(demo_store, folder, "ridge", audio="none")
+    pd.testing.assert_frame_equal(
+        venue.predict(demo_store, folder), venue.predict(demo_store, demo_model)
+    )
+
+
+def test_a_view_that_the_model_lacks_is_ignored_aloud(demo_store, caplog):
+    table = venue.train(demo_store, method="ridge", audio="none", text="none").predict(demo_store)
+    assert set(table["modalities"]) == {"visual"}
+    assert "not trained on audio" in caplog.text
+
+
+def test_the_confident_label_backs_off_or_abstains():
+    nodes = np.array([TREE.resolve(label) for label in LABELS])
+    probabilities = np.array(
+        [
+            [0, 0, 0.9, 0, 0.1, 0],
+            [0, 0.4, 0.5, 0.1, 0, 0],
+            [0.4, 0.1, 0.4, 0, 0, 0.1],
+            [0.5, 0, 0, 0, 0, 0.5],
+        ]
+    )
+    found = confident_nodes(probabilities, nodes, TREE, 0.8)
+    assert [TREE.names[node] if node >= 0 else "" for node in found] == ["deep", "a2", "A", ""]
+
+
+def test_zero_shot_gives_sound_alone_no_label(tmp_path, clips, modern):
+
+    with wave.open(str(tmp_path / "a.wav"), "w") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(range(256)) * 40)
+    for data in ([tmp_path / "a.wav"], [tmp_path / "a.wav", clips[0]]):
+        table = venue.predict(data, labels=["Beach", "Bar"], **modern)
+        assert (table["label"][0], table["error"][0][:14]) == ("", "nothing usable")
+    assert table["confidence"][1] + table["confidence_2"][1] == pytest.approx(1, abs=1e-5)
+
+
+def test_real_weights_name_and_find_real_clips(real_data):
+    items = pd.read_csv(real_data / "clips/sports.csv").drop_duplicates("label")
+    paths, labels = [real_data / "clips" / path for path in items["path"]], items["label"].tolist()
+    assert venue.predict(paths, labels=[*labels, "Beach", "Library"])["label"].tolist() == labels
+    assert venue.search("skaters chasing a puck", paths)["id"][0] == str(
+        paths[labels.index("Hockey Arena")]
+    )
+
+
+@pytest.mark.parametrize(
+    "model", sorted(FORMATS.glob("*/model-*")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_released_stores_and_models_open_and_predict_the_same(model):
+    expected = json.loads((model.parent / "expected.json").read_text())[model.name]
+    table = venue.predict(model.parent / "store", model)
+    assert table["label"].tolist() == expected["label"]
+    np.testing.assert_allclose(table["confidence"], expected["confidence"], atol=1e-3)
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    (tmp_path / "model.json").write_text('{"format_version": 2}')
+    with pytest.raises(VenueError, match="format version 2"):
+        venue.load(tmp_path)
