@@ -56,7 +56,7 @@ def questions():
     # In places the groups are the captions' venues, so grouping is tried with the captions in.
     found = venue.evaluate(
         store("places-classic"),
-        methods={"svm": SvmFusion(C=2.01, gamma=0.51)},
+        methods={"svm": SvmFusion(C=1.0, gamma=0.7)},
         folds=3,
         ablate=["grouping"],
     )

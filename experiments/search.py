@@ -12,6 +12,7 @@ import torch
 import venue
 from experiments.common import WORK, data, header, main, row, seconds, store
 from venue.datasets.dataset import Frames
+from venue.encoders.prompts import encode_texts
 from venue.evaluation.metrics import average_precision
 from venue.retrieval.frames import FrameIndex
 
@@ -35,7 +36,8 @@ def categories():
                 np.mean([precision(index, label, labels == label) for label in set(labels)])
             )
         vectors, names = index.dataset.rows(["visual"])[index.positions].read(), sorted(set(labels))
-        plain = vectors @ index.queries.detectors([f"a {label.lower()}" for label in names]).T
+        prompts = [f"a photo taken at a {name.lower()}." for name in names]
+        plain = vectors @ encode_texts(index.queries.visual, prompts, "auto").T
         row(
             f"{name} {split or ''}",
             *cells,

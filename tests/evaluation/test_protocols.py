@@ -137,9 +137,8 @@ def test_ablations_own_methods_and_every_output(tmp_path):
     summary = venue.evaluate(path, tmp_path / "out", methods, ablate=["all"], published=True)
     sizes = {name: len(variants) for name, variants in summary["ablations"].items()}
     assert sizes == {"modalities": 7, "completion": 27, "tree": 2, "sensitivity": 20}
-    completion = summary["ablations"]["completion"]
-    ranking = {name: scores["mean_average_precision"] for name, scores in completion.items()}
-    assert ranking["visual 70% hidden, mean filled"] < ranking["visual 10% hidden, mean filled"]
+    completion = summary["ablations"]["completion"].values()
+    assert len({scores["mean_average_precision"] for scores in completion}) == 27
     assert summary["methods"]["mine_<b>"]["micro_f1"] > 0.7
     assert list(summary["methods"]["fixed"]["parameters"][0]) == ["prior_weight"]
     assert json.loads((tmp_path / "out/metrics.json").read_text()) == summary

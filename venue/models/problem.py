@@ -15,7 +15,7 @@ from venue.models.views import Views
 from venue.rows import Rows
 
 T = TypeVar("T")
-MAX_VALID_ROWS = 12_000
+MAX_VALID_ROWS = 10_000
 
 
 class Validation(NamedTuple):

@@ -1,7 +1,9 @@
 """Choosing a method's parameters on held-out rows, and calibrating it there."""
 
+import operator
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property, reduce
 from itertools import product
 from typing import Any, TypeVar
 
@@ -79,17 +81,20 @@ class Folds:
         self.problem, self.folds = problem, folds
         self.numbers = [int(number) for number in np.unique(folds) if number >= 0]
         self.sums: dict[int, Sums] = {}
-        self.total: Sums | None = None
         self.rows = problem.rows
         if hold_last:
             self.hold(self.numbers[-1])
         for number in np.unique(folds).tolist() if with_sums else []:
             rows = np.flatnonzero(folds == number)
-            shift = self.total.shift if self.total else None
+            shift = next((sums.shift for sums in self.sums.values()), None)
             n_classes, device = len(problem.classes), problem.device
-            sums = gather(self.rows[rows], problem.y[rows], problem.views, n_classes, device, shift)
-            self.sums[number] = sums
-            self.total = self.total + sums if self.total else sums
+            y, views = problem.y[rows], problem.views
+            self.sums[number] = gather(self.rows[rows], y, views, n_classes, device, shift)
+
+    @cached_property
+    def total(self) -> Sums:
+        """The sums of all the rows."""
+        return reduce(operator.add, self.sums.values())
 
     def sample(self, number: int, most: int = MAX_VALID_ROWS) -> np.ndarray:
         """The rows of a fold that tuning uses."""
@@ -107,9 +112,10 @@ class Folds:
 
     def without(self, numbers: list[int], valid: Validation | None) -> Problem:
         """The problem of the other folds, whose sums are the total less these folds'."""
-        sums = self.total
-        for number in numbers:
-            sums = sums and sums - self.sums[number]
+        rest = [sums for number, sums in self.sums.items() if number not in numbers]
+        if len(rest) > 1:
+            rest = [reduce(operator.sub, (self.sums[number] for number in numbers), self.total)]
+        sums = rest[0] if rest else None
         return self.problem.subset(np.flatnonzero(~np.isin(self.folds, numbers)), valid, sums)
 
 

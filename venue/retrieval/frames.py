@@ -13,7 +13,7 @@ from venue.retrieval.queries import Query
 
 BLOCK_FRAMES = 1 << 15
 # A descendant is a narrower guess than the category's own name, and must match this much better.
-DESCENDANT_HANDICAP = 1.0
+DESCENDANT_HANDICAP = 2.0
 
 
 def combine(responses: Tensor, query: Query) -> Tensor:
