@@ -28,7 +28,8 @@ class ViewNetwork(nn.Module):
         self.second = nn.Parameter(torch.randn(n_components, n_hidden))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = _drop(x, self.dropout * self.training)
+        # A narrow view has few columns to spare.
+        x = _drop(x, self.dropout * self.training * min(1, x.shape[1] / 384))
         direct, hidden = F.linear(x, self.first).split(self.sizes, 1)
         hidden = _drop(F.relu(hidden), self.dropout * self.training)
         return direct + F.linear(hidden, self.second) / max(1, self.sizes[1]) ** 0.5
