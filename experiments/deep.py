@@ -168,7 +168,7 @@ def robustness():
 
 
 def review():
-    """Accuracy on the rest of the places test split, after labels are confirmed on the review page"""
+    """Accuracy on the rest of the places test split, after some labels are confirmed"""
     dataset = open_data(store("places"), Settings())
     truth, test = dataset.items["label"].to_numpy(), (dataset.items["split"] == "test").to_numpy()
     header("label set", "confirmed", "zero-shot", "retrained")

@@ -34,7 +34,8 @@ def _only(protocol: Protocol, kept: tuple[str, ...]) -> Protocol:
 
 def modalities(protocol: Protocol, method: Method) -> Variants:
     """The method on each subset of the modalities."""
-    names, results = list(protocol.dataset.encoders), {}
+    names = list(protocol.dataset.encoders)
+    results: Variants = {}
     for kept in (kept for size in range(len(names)) for kept in combinations(names, size + 1)):
         results |= _run(_only(protocol, kept), {" + ".join(kept): method})
     return results
@@ -50,8 +51,9 @@ def _hide(modality: str, hidden: np.ndarray, rows: Rows, views: Views) -> Rows:
 
 
 def completion(protocol: Protocol, method: Method) -> Variants:
-    """Completion, mean filling and dropping a modality, with it hidden in a rising share of items."""
-    names, results = tuple(protocol.dataset.encoders), {}
+    """Completion, mean filling and dropping a modality, as more and more items lack it."""
+    names = tuple(protocol.dataset.encoders)
+    results: Variants = {}
     if isinstance(method.estimator, Deep):
         ways = {
             "completed": method.fixing(completion=True),
@@ -93,7 +95,8 @@ def grouping(protocol: Protocol, method: Method) -> Variants:
     """Cross-validation with groups kept together, and with them ignored."""
     if not (protocol.dataset.items["group"] != "").any():
         return {}
-    n_folds, results = 5 if protocol.folds is None else int(protocol.folds.max()) + 1, {}
+    n_folds = 5 if protocol.folds is None else int(protocol.folds.max()) + 1
+    results: Variants = {}
     for name, grouped in (("grouped folds", True), ("random folds", False)):
         folds = Protocol.cross_validation(
             protocol.dataset, protocol.roles, protocol.settings, n_folds, grouped

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from venue.ablations import ABLATIONS, run_ablations
-from venue.datasets.items import UNLABELLED, resolve_labels
+from venue.answers import own_columns
+from venue.datasets.items import COLUMNS, UNLABELLED, resolve_labels
 from venue.datasets.splits import group_codes, make_split
 from venue.datasets.tables import write_table
 from venue.errors import VenueError, unknown_choice
@@ -59,7 +60,7 @@ def evaluate(
     tree_weights: PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Score methods, a saved `model`, or zero-shot over `labels`. Returns `metrics.json`'s contents.
+    """Score methods, a saved `model`, or zero-shot over `labels`. Returns the metrics.
 
     `methods` is names, or a dictionary from names to None or to any scikit-learn classifier. They
     are run on the data's own split, or over `folds` if that is given or there is no split. `ablate`
@@ -71,7 +72,7 @@ def evaluate(
     if model is not None or labels is not None:
         if methods or folds or shots or ablate or (model is not None and labels is not None):
             raise VenueError(
-                "--model and --labels each stand alone, without --methods, --folds, --shots or --ablate."
+                "--model and --labels take no --methods, --folds, --shots, --ablate, or each other."
             )
         evaluation = _score_model(data, model, labels, settings)
     else:
@@ -199,7 +200,7 @@ def _score_model(
 def run_all(
     data: Data, output: PathLike, method: str = DEFAULT_METHOD, **options: Any
 ) -> dict[str, Any]:
-    """Extract, split if need be, train, compare and export, into one folder. This is `make train`."""
+    """Extract, split if need be, train, compare and export. This is `make train`."""
     settings, folder, methods = Settings(**options), Path(output), _methods([method, *COMPARED])
     _check_output(folder)
     check_model_folder(folder / "model")
@@ -222,7 +223,7 @@ def run_all(
     model, summary = protocol.models[methods[0].name], evaluation.summary()
     predictions = model.answer(dataset, np.arange(len(items)))
     model.save(folder / "model")
-    write_table(items[["id", "path", "caption", "label", "group", "split"]], folder / "split.csv")
+    write_table(items[[*COLUMNS, *own_columns(items)]], folder / "split.csv")
     write_table(
         predictions.assign(true_label=items["label"].to_numpy(), split=items["split"].to_numpy()),
         folder / "predictions.csv",

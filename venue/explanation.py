@@ -28,6 +28,8 @@ from venue.sources import Settings, open_data
 from venue.taxonomy.readers import LabelSet
 
 MAX_WORDS, N_WORDS_SHOWN = 100, 10
+# The response above which a frame shows a concept: a twentieth of the usual places' odds.
+SHOWN = -3.0
 Evidence = tuple[dict[str, Any], list[Shot]]
 
 
@@ -87,11 +89,6 @@ def _top_words(weights: Mapping[str, float]) -> dict[str, float]:
     return {word: float(weights[word]) for word in counted[:N_WORDS_SHOWN]}
 
 
-def _bank_names(maker: QueryMaker, frames: Frames) -> tuple[list[str], np.ndarray]:
-    names = list(maker.bank.concepts)
-    return names, frames.features.astype(np.float32) @ maker.detectors(names).T
-
-
 def _for_prediction(
     model: Pipeline, dataset: Dataset, settings: Settings, own: OwnConcepts
 ) -> Evidence:
@@ -106,7 +103,7 @@ def _for_prediction(
     def support(rows: Rows | np.ndarray) -> np.ndarray:
         """The log odds of the answer, which unlike its probability does not saturate."""
         every = logs(rows)
-        return every[:, column] - np.logaddexp.reduce(np.delete(every, column, 1), 1, initial=-69.0)  # type: ignore[no-any-return]
+        return every[:, column] - np.logaddexp.reduce(np.delete(every, column, 1), 1, initial=-69.0)
 
     # A modality's Shapley value: what it adds to the others, averaged over all orders of adding.
     row, used = model.featurizer.transform(dataset).read(), answer["modalities"].split("+")
@@ -153,7 +150,8 @@ def _for_prediction(
         if dataset.encoders["visual"]["name"] == "siglip":
             visual = settings.encoder("visual", dataset.encoders["visual"])
             maker = QueryMaker(visual, None, model.taxonomy, read_concepts(own), settings.device)
-            names, strengths = _bank_names(maker, frames)
+            names = list(maker.bank.concepts)
+            strengths = frames.features.astype(np.float32) @ maker.detectors(names).T
         else:  # other features have no detectors, but the model's own classes serve
             names, strengths = list(model.estimator.classes_), logs(rows)
         shots = find_shots(frames.times, support(rows), frames.duration, names, strengths)
@@ -191,19 +189,15 @@ def _for_query(index: Index, query: Query, settings: Settings) -> Evidence:
         next(dataset.frames(np.zeros(1, int))),
         index.frames.responses(0, query.detectors),
     )
-    # The query's own concepts name the first shots, and the bank's name those that are left.
-    others, other_strengths = _bank_names(index.queries, frames)
-    new = ~np.isin(others, [name.lower() for name in query.names])
-    wanted_strengths = responses.cpu().numpy() + np.where(
-        np.array(list(query.concepts.values()) or 1) > 0, 1e3, -1e3
-    )
-    names, strengths = (
-        [*query.names, *np.array(others)[new].tolist()],
-        np.hstack([wanted_strengths, other_strengths[:, new]]),
-    )
-    return found, find_shots(
-        frames.times, combine(responses, query).cpu().numpy(), frames.duration, names, strengths
-    )
+    # A shot is named by one of the query's concepts if it shows one, and otherwise from the bank.
+    others = [
+        name for name in index.queries.bank.concepts if name not in map(str.lower, query.names)
+    ]
+    own = responses.cpu().numpy()
+    rest = index.frames.responses(0, index.queries.detectors(others)).cpu().numpy()
+    strengths = np.hstack([np.where(own > SHOWN, own + 1e3, own), rest])
+    scores = combine(responses, query).cpu().numpy()
+    return found, find_shots(frames.times, scores, frames.duration, query.names + others, strengths)
 
 
 def explain(
@@ -225,7 +219,9 @@ def explain(
     With `output`, it is written there as `evidence.json` and `index.html`, and with `cut` the
     key shots are too, as video files. `options` are those of `Settings`.
     """
-    settings = Settings(**options | ({} if caption is None else {"captions": [caption]}))
+    if caption is not None:
+        options["captions"] = [caption]
+    settings = Settings(**options)
     if query is not None and (model is not None or labels is not None):
         raise VenueError("give --query, or --model, or --labels: each asks for another answer.")
     if query is None and (concepts or ocr):

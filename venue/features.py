@@ -80,7 +80,7 @@ class Featurizer:
     @property
     def views(self) -> dict[str, int]:
         """The name and width of each block of columns."""
-        views = {}
+        views: dict[str, int] = {}
         for modality, identity in self.encoders.items():
             repeats = self.steps if modality == "visual" else 1
             views |= {name: width * repeats for name, width in identity["views"].items()}

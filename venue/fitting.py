@@ -98,7 +98,7 @@ class Fitter:
         classes = np.union1d(self.nodes[self.train], self.more_classes).astype(int)
         if len(classes) < 2:
             raise VenueError(
-                f"{self.dataset.name}: training needs two categories or more, and has {len(classes)}."
+                f"{self.dataset.name}: training needs readable items of two categories or more."
             )
         return classes
 

@@ -205,7 +205,8 @@ def load(folder: PathLike | Pipeline) -> Pipeline:
         parts = content["featurizer"]
         parts |= {name: kind(**parts[name]) for name, kind in _LEARNED.items() if parts[name]}
         estimator = METHODS[content["method"]](**content["parameters"] | {"taxonomy": taxonomy})
-        vars(estimator).update(content["fitted"])
+        for name, value in content["fitted"].items():
+            setattr(estimator, name, value)
         return Pipeline(
             Featurizer(**parts), estimator, taxonomy, content["method"], content["seen"]
         )

@@ -59,7 +59,7 @@ def zero_shot(
     """Open the data, and make the model that matches its items with the classes' names."""
     if (settings.asked_for("visual") or "").startswith(("alexnet", "classic", "timm")):
         raise VenueError(
-            "only the modern recipe predicts without a model. Give --model, or leave the recipe out."
+            "only the modern recipe predicts without a model. Give --model, or no recipe."
         )
     if labels not in (None, "all") and not holds_features(data):  # refuse a bad list at once
         settings = replace(
@@ -111,7 +111,7 @@ def run_prediction(
     settings: Settings,
     check_size: Callable[[int], None] | None = None,
 ) -> Predicted:
-    """`predict`, keeping what the review page needs. `check_size` may refuse before any long work."""
+    """`predict`, keeping what the review page needs. `check_size` may refuse at the start."""
     check_answer_options(*answer_options)
 
     def select(items: pd.DataFrame, taxonomy: Taxonomy) -> np.ndarray:

@@ -128,8 +128,8 @@ class Protocol:
         folds = assign_folds(roles.nodes[items], groups, n_folds, settings.seed)
         if (found := len(set(folds.tolist()) - {ALWAYS_TRAIN})) < n_folds:
             raise VenueError(
-                f"{dataset.name}: its items fill only {found} of {n_folds} folds, since a group is "
-                "never split and a class needs three groups to be tested. Lower --folds, or add items."
+                f"{dataset.name}: its items fill only {found} of {n_folds} folds. A group is "
+                "never split, and a class needs three to be tested. Lower --folds, or add items."
             )
         return cls(
             dataset, roles._replace(train=items, valid=items[:0], test=items[:0]), settings, folds

@@ -162,7 +162,7 @@ def open_index(
     ocr: bool = False,
     **options: Any,
 ) -> Index | ModelIndex:
-    """Load items for searching. `ocr` also reads their on-screen text. See `Settings` for `options`."""
+    """Load items for searching. `ocr` reads their on-screen text. `options` are `Settings`."""
     settings = Settings(**options)
 
     def select(items: pd.DataFrame, taxonomy: object = None) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from venue.taxonomy import Taxonomy, read_taxonomy
 
 log = logging.getLogger(__name__)
 
-Data = PathLike | Sequence[PathLike] | pd.DataFrame | Dataset | None
+Data: TypeAlias = PathLike | Sequence[PathLike] | pd.DataFrame | Dataset | None
 Select = Callable[[pd.DataFrame, Taxonomy], np.ndarray]
 
 
@@ -73,7 +73,7 @@ class Settings:
         return RayCluster(self.ray, self.device) if self.ray else None
 
     def encoder(self, modality: str, recorded: Identity | None = None) -> Encoder:
-        """The encoder to run: the one that a model or a store records, or else the one asked for."""
+        """The encoder that a model or a store records, or else the one asked for."""
         weights = os.fspath(self.weights) if self.weights and modality == "visual" else None
         if recorded is None:
             choice = self.asked_for(modality) or registry.RECIPES[registry.DEFAULT_RECIPE][modality]
@@ -95,12 +95,13 @@ class Settings:
 def _names(data: Data) -> list[str]:
     if data is None or isinstance(data, pd.DataFrame | Dataset):
         return []
-    return [os.fspath(data)] if isinstance(data, str | os.PathLike) else list(map(os.fspath, data))
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    return [os.fspath(path) for path in paths]
 
 
 def _is_store(name: str) -> bool:
-    # Web addresses are never fetched; object storage is.
-    if name.lower().startswith(("http://", "https://")) or ("::" in name and "://" not in name):
+    # Object storage is asked; a web address never is.
+    if "://" not in name or name.lower().startswith(("http://", "https://")):
         return Path(name, store.HEADER).is_file()
     try:
         return store.is_store(name)
@@ -190,6 +191,7 @@ def open_data(
     """
     names, taxonomy = _names(data), taxonomy or settings.tree
     wanted = [name for name in modalities if settings.asked_for(name) != "none"]
+    dataset: Dataset
     if isinstance(data, Dataset):
         dataset = data
     elif len(names) == 1 and Path(names[0]).suffix.lower() in vine.ENDINGS:
@@ -202,7 +204,7 @@ def open_data(
         chosen = select(items, taxonomy) if select else np.arange(len(items))
         possible = [name for name in wanted if name in item_table.possible_modalities(items)]
         encoders = {
-            name: settings.encoder(name, model_encoders and model_encoders[name])  # type: ignore[arg-type]
+            name: settings.encoder(name, model_encoders and model_encoders[name])
             for name in _used(possible, model_encoders)
         }
         return _extract_to_cache(store.add_keys(items), chosen, taxonomy, encoders, settings)

@@ -155,8 +155,8 @@ def train(
         )
 
     def plan(items: pd.DataFrame, taxonomy: Taxonomy) -> tuple[Taxonomy, list[int], Roles]:
-        wanted, more = labels or _declared_labels(items), []
-        if wanted:
+        more: list[int] = []
+        if wanted := labels or _declared_labels(items):
             taxonomy, more = read_label_set(wanted, taxonomy)
         roles = Roles.of(items, taxonomy, shots, settings.seed)
         if not len(roles.train):

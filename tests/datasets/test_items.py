@@ -13,10 +13,11 @@ from venue.datasets.items import (
 from venue.datasets.tables import write_table
 from venue.taxonomy import foursquare
 
-CLEAN = 'id,path,caption,label,split\n1000046931730481152,a/x.mp4,NA,Café,valid\n007,b.mp4,"a, b",,train\n'
+CLEAN = "id,path,caption,label,split\n"
+CLEAN += '1000046931730481152,a/x.mp4,NA,Café,valid\n007,b.mp4,"a, b",,train\n'
 VARIANTS = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "semicolons": "id;path;caption;label;split\n1000046931730481152;a/x.mp4;NA;Café;valid\n007;b.mp4;a, b;;train",
+    "semicolons": CLEAN.replace(",", ";").replace('"a; b"', "a, b"),
     "title and blank rows": "My clips,,,,\n\n" + CLEAN.replace("\n007", "\n,,,,\n007") + "\n\n",
     "case and spaces": CLEAN.replace("id,path,caption", " ID , Path,CAPTION").replace(
         "Café", " cafe "
@@ -105,7 +106,7 @@ def test_folders_give_labels_and_splits(tmp_path):
 
 
 def test_captions_match_by_id_or_by_file_name(tmp_path):
-    (tmp_path / "c.txt").write_text("1000\tfirst\r\nb/x.mp4\tsecond\n999\tunused\n")
+    (tmp_path / "c.txt").write_text('1000\tfirst\r\n"b/x.mp4"\t"second"\n999\tunused\n')
     items = from_files(["1", "2", "3"], ["a/1000.mp4", "b/x.mp4", "c.mp4"], "files")
     assert add_captions(items, tmp_path / "c.txt")["caption"].tolist() == ["first", "second", ""]
     with pytest.raises(VenueError, match="none of its ids"):

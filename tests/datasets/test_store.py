@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 import venue
 from venue import VenueError
 from venue.datasets import cache
+from venue.datasets.shards import Record, ShardSet
 from venue.datasets.store import open_store
 from venue.extraction.local import Extractor
 
@@ -112,3 +114,20 @@ def test_the_cache_is_reused_capped_and_cleared(
     cli("cache", "clear")
     assert not cache.cached_files()
     assert (tmp_path / "mine.h5").exists()
+
+
+def test_the_index_spares_opening_shards_and_changes_no_answer(tmp_path, monkeypatch):
+    shards, keys = ShardSet(str(tmp_path), 1), list(map(str, range(41)))
+    for number in range(40):
+        shards.write([Record(keys[number], np.array([number]))])
+    shards.write([Record("40", error="bad")])
+    shards.update_index()
+    gone = shards.locate(["7"])
+    Path(gone.shards[gone.shard[0]]).unlink()
+    opened, real = [], ShardSet._open
+    monkeypatch.setattr(
+        ShardSet, "_open", lambda self, name: opened.append(name) or real(self, name)
+    )
+    places = shards.locate(keys)
+    assert (len(opened), places.error[40], np.flatnonzero(~places.done).tolist()) == (1, "bad", [7])
+    assert shards.vectors(places, np.array([39, 3])).ravel().tolist() == [39, 3]

@@ -125,7 +125,8 @@ def test_photos_are_upright_whatever_their_format(tmp_path):
 def test_hdr_looks_like_its_standard_twin(tmp_path, ffmpeg, transfer):
     scene = SCENE // 2 + 60
     Image.fromarray(scene).save(tmp_path / "a.png")
-    to_hdr = f"zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le"
+    to_hdr = f"zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc"
+    to_hdr += ":r=tv:npl=203,format=yuv420p10le"
     run(
         ffmpeg,
         "-i",
@@ -233,7 +234,8 @@ def test_awkward_media_agree_with_the_ffmpeg_program(real_data, ffmpeg):
                 else abs(len(media.sound) - len(samples)) < RATE / 8
             ), name
         if media.frames is not None:
-            shown = f"setpts=PTS-STARTPTS,select=gte(t\\,{media.times[0] - 1e-3}),scale=iw*sar:ih,scale=64:64:force_original_aspect_ratio=decrease"
+            shown = f"setpts=PTS-STARTPTS,select=gte(t\\,{media.times[0] - 1e-3})"
+            shown += ",scale=iw*sar:ih,scale=64:64:force_original_aspect_ratio=decrease"
             still = Image.open(
                 io.BytesIO(
                     run(

@@ -11,7 +11,8 @@ from venue.reports.review import write_predictions
 from venue.taxonomy import foursquare
 
 MARKUP = '=</script><img src=x onerror="window.hacked=1"> "quoted", <b>bold</b>'
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+QUIET += "--disable-component-update --disable-sync"
 
 
 @pytest.fixture(scope="module")

@@ -173,7 +173,8 @@ def test_a_prediction_is_explained_by_shares_words_and_shots(
         venue.explain(clip, tmp_path / "out", model=demo_model, cut=True)
 
 
-def test_a_query_is_explained_by_its_own_concepts(tmp_path, clips, modern, cli):
+def test_a_query_is_explained_by_its_own_concepts(tmp_path, clips, modern, cli, monkeypatch):
+    monkeypatch.setattr("venue.explanation.SHOWN", -np.inf)  # random weights detect nothing
     options = [f"--{name}={folder}" for name, folder in modern.items()]
     found = venue.explain(clips[0], query="dog swim", caption="my dog today", **modern)
     assert {shot["concept"] for shot in found["key_shots"]} <= set(found["concepts"])

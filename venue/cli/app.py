@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -58,4 +59,6 @@ def main() -> None:
     # So that `--methods my_module:MyModel` finds a file beside the user. Installed packages win.
     if any(":" in argument for argument in sys.argv) and "evaluate" in sys.argv:
         sys.path.append(os.curdir)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a caption's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     app()

@@ -11,7 +11,12 @@ from venue.errors import VenueError
 
 DEFAULT_CAP_GB = 20.0
 # Only files of these shapes are ever deleted, whatever else shares the folder.
-_OWN = ("features/*-*/*.h5", "features/ocr-*/*.txt", "features/*-*/.*.partial")
+_OWN = (
+    "features/*-*/*.h5",
+    "features/*-*/index.hdf5",
+    "features/ocr-*/*.txt",
+    "features/*-*/.*.partial",
+)
 
 
 def cache_folder() -> Path:

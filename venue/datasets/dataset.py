@@ -14,7 +14,7 @@ from venue.taxonomy import Taxonomy
 
 MODALITIES = ("visual", "audio", "text")
 Identity = dict[str, Any]
-"""What fixes an encoder's output: its name, the source and revision of its weights, preprocessing, views."""
+"""What fixes an encoder's output: its name, source, revision, preprocessing and views."""
 
 
 def essence(identity: Identity | None) -> Identity:

@@ -7,6 +7,7 @@ the row's number in the user's file, and `attrs["source"]` names that file, for 
 import json
 import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ SOUND_ENDINGS = frozenset(
 )
 MEDIA_ENDINGS = VIDEO_ENDINGS | PHOTO_ENDINGS | SOUND_ENDINGS
 UNLABELLED = -1
+ROUNDED_ID = r"\d(?:[.,]\d+)?[eE]\+\d+"
+ROUNDED_PROBLEM = "has been rounded by a spreadsheet. Export it again with that column as text"
 
 
 def read_manifest(path: PathLike) -> pd.DataFrame:
@@ -70,12 +73,7 @@ def from_table(table: pd.DataFrame, source: str, folder: Path) -> pd.DataFrame:
     defaults = [path or str(row) for path, row in zip(relative, items.index)]
     items["id"] = [given or default for given, default in zip(items["id"], defaults)]
     for column in ("id", "group"):
-        _refuse(
-            items,
-            column,
-            items[column].str.fullmatch(r"\d[.,]\d+[eE]\+\d+|\de\+\d+|\dE\+\d+"),
-            "has been rounded to a number by a spreadsheet. Export it again with that column as text",
-        )
+        _refuse(items, column, items[column].str.fullmatch(ROUNDED_ID), ROUNDED_PROBLEM)
     _refuse(items, "id", items["id"].duplicated(), "is also in an earlier row. Ids must differ")
     split = items["split"].str.lower().map(SPLITS | {"": ""})
     _refuse(items, "split", split.isna(), "is not train, valid or test")
@@ -168,16 +166,24 @@ def _folder_label(parts: tuple[str, ...], root: Path, taxonomy: Taxonomy) -> tup
     return (parts[0] if parts else ""), split
 
 
+def _unquoted(cell: str) -> str:
+    """A cell less the quotes that a spreadsheet puts around it. Other quotes are the text's own."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return (quoted[1].replace('""', '"') if quoted else cell).strip()
+
+
 def add_captions(items: pd.DataFrame, path: PathLike) -> pd.DataFrame:
-    """Take captions from lines of id, tab, text. A file's name, less its ending, serves as an id."""
+    """Take captions from lines of id, tab, text. A file's bare name serves as an id."""
     captions: dict[str, str] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        key, tab, text = (part.strip(" ") for part in line.partition("\t"))
+        tab, (key, _, text) = "\t" in line, map(_unquoted, line.partition("\t"))
+        if re.fullmatch(ROUNDED_ID, key):
+            raise VenueError(f'{path}, line {number}: id "{key}" {ROUNDED_PROBLEM}.')
         if not key:
             continue
         if not tab and " " in key:
             raise VenueError(f"{path}, line {number}: expected an id, a tab, and the caption.")
-        if captions.setdefault(key, text.strip()) != text.strip():
+        if captions.setdefault(key, text) != text:
             raise VenueError(f'{path}, line {number}: id "{key}" already has another caption.')
     keys = [
         next((key for key in (item, Path(item).name, Path(item).stem) if key in captions), None)

@@ -24,6 +24,8 @@ from venue.errors import VenueError
 from venue.files import replacing
 from venue.rows import slices
 
+INDEX, INDEX_AFTER = "index.hdf5", 32
+
 
 @dataclass
 class Record:
@@ -108,21 +110,48 @@ class ShardSet:
                 "again: only its items are redone."
             ) from None
 
-    def locate(self, keys: Sequence[str], frames: bool = False) -> Places:
-        """Find keys. With `frames`, a row stored without its frames is not done."""
+    def _states(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], int]:
+        """Each shard's `state`, the errors of those that have any, and how many were not indexed."""
         system, path = fsspec.url_to_fs(self.url)
         system.invalidate_cache(path)
         shards: list[str] = []
+        indexed: dict[str, np.ndarray] = {}
         with suppress(FileNotFoundError):
             shards = sorted(name for name in system.ls(path, detail=False) if name.endswith(".h5"))
-        # A last row of its own answers for the keys that are not stored.
-        states, errors = [], []
+        # The index only saves opening the shards, which hold all that it does.
+        with suppress(OSError), h5py.File(io.BytesIO(system.cat_file(f"{path}/{INDEX}"))) as file:
+            parts = np.split(file["state"][()], file["ends"][:-1])
+            indexed = dict(zip(file["shards"].asstr()[()], parts))
+        states, errors, n_opened = {}, {}, 0
         for shard in shards:
-            with self._open(shard) as file:
-                states.append(file["state"][()])
-                blank = np.full(len(states[-1]), "", object)
-                errors.append(file["errors"].asstr("utf-8")[()] if "errors" in file else blank)
+            if (state := indexed.get(shard.rpartition("/")[2])) is None:
+                with self._open(shard) as file:
+                    state = file["state"][()]
+                    if "errors" in file:
+                        errors[shard] = file["errors"].asstr("utf-8")[()]
+                n_opened += shard not in errors
+            states[shard] = state
+        return states, errors, n_opened
 
+    def update_index(self) -> None:
+        """Gather the shards' states into one file, once there are many that it lacks."""
+        states, errors, n_opened = self._states()
+        if n_opened >= INDEX_AFTER:
+            clean = [shard for shard in states if shard not in errors]
+            buffer = io.BytesIO()
+            with h5py.File(buffer, "w") as file:
+                file["shards"] = np.array([shard.rpartition("/")[2] for shard in clean], "S")
+                file["ends"] = np.cumsum([len(states[shard]) for shard in clean])
+                file["state"] = np.concatenate([states[shard] for shard in clean])
+            put(f"{self.url}/{INDEX}", buffer.getvalue())
+
+    def locate(self, keys: Sequence[str], frames: bool = False) -> Places:
+        """Find keys. With `frames`, a row stored without its frames is not done."""
+        by_shard, messages, _ = self._states()
+        shards, states = list(by_shard), list(by_shard.values())
+        errors = [messages.get(name, np.full(len(by_shard[name]), "", object)) for name in shards]
+
+        # A last row of its own answers for the keys that are not stored.
         def column(name: str, absent: object) -> np.ndarray:
             return np.concatenate([*(state[name] for state in states), np.array([absent])])
 

@@ -21,7 +21,7 @@ _GUARD = re.compile(f"^'(?={FORMULA})")
 
 
 def read_table(path: Path, wanted: Collection[str]) -> pd.DataFrame:
-    """Read a table that has one of the `wanted` columns. The index is the row's number in the file."""
+    """Read a table that has one of the `wanted` columns. Its index is the row's number."""
     ending = path.suffix.lower()
     if ending == ".parquet":
         return _read_parquet(path)

@@ -70,5 +70,5 @@ def _denoise(network: nn.Module, data: Tensor, steps: int) -> None:
         kept = (torch.rand(clean.shape) > MASKED_SHARE).to(data.device)
         loss = nn.functional.mse_loss(network(clean * kept / (1 - MASKED_SHARE)), clean)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()

@@ -96,10 +96,8 @@ def frame_network(
 
     def normalised(pixels: torch.Tensor) -> torch.Tensor:
         # Whole rows of pixels at a time vectorise, where three channels at a time do not.
-        rows = pixels.flatten(2).to(dtype)
-        rows = torch.addcmul(
-            *(part.repeat(pixels.shape[2]).to(dtype) for part in (offset, scale)), rows
-        )
+        offsets, scales = (part.repeat(pixels.shape[2]).to(dtype) for part in (offset, scale))
+        rows = torch.addcmul(offsets, scales, pixels.flatten(2).to(dtype))
         return rows.view(pixels.shape).permute(0, 3, 1, 2)
 
     @torch.inference_mode()

@@ -58,7 +58,7 @@ class MiniLM(HubEncoder):
 
     def load_text(self, device: torch.device) -> Network:
         """Prompts go through the same network as captions."""
-        return self.loaded(self.load, device)  # type: ignore[no-any-return]
+        return self.loaded(self.load, device)
 
 
 def spell_out(caption: str, ranks: dict[str, int]) -> str:

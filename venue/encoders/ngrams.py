@@ -1,4 +1,4 @@
-"""Character n-grams of captions, which see the names, tags and emoji that a sentence model misses."""
+"""Character n-grams of captions, which see names and tags that a sentence model misses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

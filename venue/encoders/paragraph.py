@@ -85,7 +85,7 @@ class ParagraphVectors:
 
         model = self._model
         vectors = np.full((len(captions), WIDTH), np.nan, np.float32)
-        options = {"work": np.zeros(WIDTH, "f4"), "doctags_lockf": np.ones(1, "f4")}
+        options: dict[str, Any] = {"work": np.zeros(WIDTH, "f4"), "doctags_lockf": np.ones(1, "f4")}
         options |= {"learn_words": False, "learn_hidden": False}
         with _inference:
             for row, caption in zip(vectors, captions):
@@ -97,4 +97,4 @@ class ParagraphVectors:
                         train_document_dbow(
                             model, repeated, [0], rate, doctag_vectors=row[None], **options
                         )
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)  # type: ignore[no-any-return]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

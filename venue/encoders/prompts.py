@@ -71,7 +71,7 @@ def mean_vectors(encoder: Encoder, groups: Sequence[Sequence[str]], device: str)
     """One unit vector for each group of texts."""
     vectors = encode_texts(encoder, [text for group in groups for text in group], device)
     sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups)])[:-1])
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
 def name_vectors(

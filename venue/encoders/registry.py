@@ -30,7 +30,7 @@ def _encoder_class(modality: str, name: str) -> type[Encoder]:
     if name not in ENCODERS[modality]:
         raise unknown_choice(f"{modality} encoder", name, [*ENCODERS[modality], "none"])
     module, _, attribute = ENCODERS[modality][name].rpartition(".")
-    return getattr(import_module(f"{__package__}.{module}"), attribute)  # type: ignore[no-any-return]
+    return getattr(import_module(f"{__package__}.{module}"), attribute)
 
 
 def parse(modality: str, choice: str) -> tuple[str, str]:

@@ -71,6 +71,6 @@ class Timm(Encoder):
         def forward(pixels: torch.Tensor) -> torch.Tensor:
             # Autocast leaves the normalisation layers' statistics in float32.
             with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                return model.forward_head(model.forward_features(pixels), pre_logits=True)  # type: ignore[no-any-return]
+                return model.forward_head(model.forward_features(pixels), pre_logits=True)
 
         return frame_network(forward, self.mean, self.std, device, torch.float32)

@@ -20,7 +20,7 @@ def digest_weights(path: str) -> str:
 
 
 def load_weights(model: torch.nn.Module, path: str | Path, name: str) -> None:
-    """Give a model all its weights from a safetensors or torch file, running nothing in the file."""
+    """Give a model all its weights from a safetensors or torch file, running nothing."""
     import torch
     from safetensors.torch import load_file
 

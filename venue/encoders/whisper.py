@@ -92,7 +92,7 @@ def _log_mel(
 
 
 def _layer_means(model: Any, mel: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """Run the encoder's parts by hand, since its `forward` insists on 30 s. Padding has no effect."""
+    """Run the encoder's parts, since its `forward` insists on 30 s. Padding has no effect."""
     import torch
     from torch.nn.functional import gelu
 

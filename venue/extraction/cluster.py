@@ -106,4 +106,4 @@ class RayCluster:
 
     def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
         # Rows that are sent to a worker arrive with no cluster: there they are simply read.
-        return type(None), ()  # type: ignore[return-value]
+        return type(None), ()

@@ -80,7 +80,7 @@ class Decoder:
                 timer.cancel()
             if isinstance(reply, Exception):
                 return Failure(str(reply), retry=not isinstance(reply, ItemError))
-            return reply  # type: ignore[no-any-return]
+            return reply
         return Failure("the decoder crashed on this file", retry=True)
 
     def _expire(self, expired: threading.Event) -> None:

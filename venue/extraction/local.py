@@ -98,7 +98,7 @@ class Extractor:
             devices: Sequence[Any] = find_devices(self.device) if on_torch else [None]
             on_gpu = on_torch and devices[0].type == "cuda"
             size = GPU_BATCH_BYTES if on_gpu else CPU_BATCH_BYTES
-            # Two lanes to a GPU, so that one batch is copied in while another is encoded.
+            # Two lanes to a GPU, so that one batch is gathered while another is encoded.
             lanes = [load_networks(encoders, device) for device in devices] * (2 if on_gpu else 1)
 
             def step(networks: dict[str, Network]) -> tuple[int, dict[str, list[Record]]] | None:

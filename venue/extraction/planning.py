@@ -46,10 +46,13 @@ def extract_pending(
         return 0
     with progress.task("Extracting", len(jobs)) as advance:
         if cluster is None:
-            return extractor.run(jobs, advance)
-        # Several parts to a slot, so that the slots finish together.
-        size = min(MAX_PART_JOBS, -(-len(jobs) // (4 * cluster.n_slots)))
-        there = replace(extractor, workers=extractor.workers or cluster.cores_per_slot)
-        for count in cluster.map(there.run, [jobs[part] for part in slices(len(jobs), size)]):
-            advance(count)
+            extractor.run(jobs, advance)
+        else:
+            # Several parts to a slot, so that the slots finish together.
+            size = min(MAX_PART_JOBS, -(-len(jobs) // (4 * cluster.n_slots)))
+            there = replace(extractor, workers=extractor.workers or cluster.cores_per_slot)
+            for count in cluster.map(there.run, [jobs[part] for part in slices(len(jobs), size)]):
+                advance(count)
+    for shards in extractor.sets.values():
+        shards.update_index()
     return len(jobs)

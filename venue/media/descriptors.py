@@ -84,7 +84,7 @@ UNIFORM_BINS = _uniform_patterns()
 
 
 def lbp_codes(grey: np.ndarray) -> np.ndarray:
-    """Each inner pixel against eight points on a circle of radius 1, anticlockwise from the right."""
+    """Each inner pixel against eight points at radius 1, anticlockwise from the right."""
     height, width = grey.shape
     centre = grey[1:-1, 1:-1]
 

@@ -59,7 +59,7 @@ class Track:
     def decode(self, packet: av.Packet | None) -> list[Any]:
         """Decode a packet, or drain with None. A damaged one is skipped, as a player would."""
         try:
-            return self.decoder.decode(packet)  # type: ignore[no-any-return]
+            return self.decoder.decode(packet)
         except av.FFmpegError as error:
             self.problem = str(error.strerror)
             return []

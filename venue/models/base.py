@@ -31,7 +31,7 @@ _CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(kind: type[T]) -> type[T]:
-    """Make a class's annotated fields its parameters, with the `__init__` that scikit-learn expects."""
+    """Make a class's annotated fields its parameters, with scikit-learn's kind of `__init__`."""
     return dataclass(eq=False, repr=False, kw_only=True)(kind)
 
 
@@ -167,7 +167,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         """Each item's answer, as a position in `classes_`."""
-        return probabilities.argmax(1)  # type: ignore[no-any-return]
+        return probabilities.argmax(1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class in `classes_`, (n_items, n_classes)."""
@@ -179,7 +179,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each item's class."""
         probabilities = self.predict_proba(X)
-        return self.classes_[self.choose(probabilities)]  # type: ignore[no-any-return]
+        return self.classes_[self.choose(probabilities)]
 
     def _rows(self, X: Any) -> Rows:
         return X if isinstance(X, Rows) else Rows.of(validate_data(self, X, reset=False, **_CHECKS))
@@ -215,4 +215,4 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
     order = np.argsort(classes)
-    return order[np.searchsorted(classes[order], y)]  # type: ignore[no-any-return]
+    return order[np.searchsorted(classes[order], y)]

@@ -11,7 +11,7 @@ N_ITER = 4
 
 
 def coding_map(factors: Tensor, present: Tensor, penalty: float) -> Tensor:
-    """K (n_features, rank), for which xK minimises ‖x − Vu‖² + penalty·‖u‖² over `present` columns."""
+    """K (n_features, rank): u = xK minimises ‖x − Vu‖² + penalty·‖u‖² over `present` columns."""
     observed = factors * present[:, None]
     ridge = penalty * torch.eye(factors.shape[1], dtype=factors.dtype, device=factors.device)
     return torch.linalg.solve(observed.T @ observed + ridge, observed, left=False)

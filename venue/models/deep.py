@@ -79,7 +79,7 @@ class Deep(Classifier):
         return np.ones(len(self.classes_)) if self.prior is None else np.asarray(self.prior, float)
 
     def _estimate_prior(self, problem: Problem) -> None:
-        """People label what catches their eye, so the classes' shares are read from the rest too."""
+        """People label what catches their eye, so the rest tell the classes' shares too."""
         self.prior_ = self._given_prior()
         if self.names and problem.unlabelled:
             rows = problem.unlabelled[sample_rows(len(problem.unlabelled), self.max_unlabelled)]
@@ -189,7 +189,7 @@ class Deep(Classifier):
         mass = probabilities @ under.T.astype(probabilities.dtype)
         below = mass[:, np.searchsorted(branches, nodes)] - probabilities
         top = mass[:, np.searchsorted(branches, [tree.lineages[node][0] for node in nodes])]
-        return ((probabilities + (tree.depths[nodes] > 1) * below / 2) * np.sqrt(top)).argmax(1)  # type: ignore[no-any-return]
+        return ((probabilities + (tree.depths[nodes] > 1) * below / 2) * np.sqrt(top)).argmax(1)
 
     def _gate_trust(self) -> float:
         # Held-out rows of only a few classes would fit gates that suit those classes alone.

@@ -149,13 +149,14 @@ def _run_epoch(
     terms: Regularisation,
 ) -> float:
     dtype = fastest_dtype(batches.device)
-    live, averaged = list(network.parameters()), list(average.parameters())
+    live: list[Tensor] = list(network.parameters())
+    averaged: list[Tensor] = list(average.parameters())
     losses = []
     for x, present, fixed, y in batches:
         with torch.autocast(batches.device.type, dtype, enabled=dtype != torch.float32):
             loss = network.loss(x, present, fixed, y, terms)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(averaged, live, 1 / (2 * batches.steps))
@@ -192,4 +193,4 @@ def _restore(
         _, number, name = key.split("/")
         state["state"].setdefault(int(number), {})[name] = torch.tensor(snapshot[key])
     optimiser.load_state_dict(state)
-    return snapshot["history"].tolist()  # type: ignore[no-any-return]
+    return snapshot["history"].tolist()

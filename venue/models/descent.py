@@ -67,7 +67,7 @@ def minimise_linear(
         line_search_fn="strong_wolfe",
     )
     try:
-        optimiser.step(evaluate)  # type: ignore[no-untyped-call]
+        optimiser.step(evaluate)
     except StopIteration:
         pass
     else:

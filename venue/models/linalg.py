@@ -82,7 +82,7 @@ def stream(
     """Yield the rows in chunks on a device. The next is read while this one is used."""
 
     def read(part: slice) -> Tensor:
-        chunk = torch.from_numpy(np.require(rows[part].read(), requirements="CW"))
+        chunk = torch.from_numpy(np.require(rows[part].read(), requirements=["C", "W"]))
         return chunk.pin_memory() if device.type == "cuda" else chunk
 
     parts = slices(len(rows), size)

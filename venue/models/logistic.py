@@ -18,7 +18,7 @@ MAX_HELD_BYTES = 4e9
 
 @estimator
 class Logistic(LinearClassifier):
-    """Minimises the log loss + penalty/2·‖W‖². Unlike the other linear methods it needs the rows."""
+    """Minimises the log loss + penalty/2·‖W‖². It needs the rows, and not only their sums."""
 
     grid: ClassVar[Grid] = {"penalty": [2.0**power for power in range(2, -10, -1)]}
 

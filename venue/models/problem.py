@@ -66,7 +66,7 @@ class Problem:
         """Compute something of these rows once."""
         if key not in self._memo:
             self._memo[key] = compute()
-        return self._memo[key]  # type: ignore[no-any-return]
+        return self._memo[key]
 
     def sums(self) -> Sums:
         """The sums of the training rows."""

@@ -57,7 +57,7 @@ def task_laplacian(groups: np.ndarray) -> np.ndarray:
     )
     joined = groups[sizes.argmin(0)] & np.isfinite(sizes.min(0))[:, None]
     adjacency = (joined | joined.T) & ~np.eye(groups.shape[1], dtype=bool)
-    return np.diag(adjacency.sum(1)) - adjacency.astype(float)  # type: ignore[no-any-return]
+    return np.diag(adjacency.sum(1)) - adjacency.astype(float)
 
 
 @estimator

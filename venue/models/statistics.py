@@ -65,7 +65,7 @@ class Statistics:
         if name not in self._memo or self._memo[name][0] != key:
             self._memo.pop(name, None)
             self._memo[name] = key, compute()
-        return self._memo[name][1]  # type: ignore[no-any-return]
+        return self._memo[name][1]
 
     def eigen(self) -> tuple[Tensor, Tensor]:
         """The eigenvalues and eigenvectors of XᵀX."""

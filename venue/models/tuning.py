@@ -54,7 +54,7 @@ def best_of_grid(method: C, problem: Problem, grid: Grid) -> C:
 
 
 def _fitted(method: C, parameters: dict[str, Any], problem: Problem) -> C:
-    return clone(method).set_params(**parameters).fit_problem(problem)  # type: ignore[no-any-return]
+    return clone(method).set_params(**parameters).fit_problem(problem)
 
 
 def tune(method: C, problem: Problem, grid: Grid) -> C:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -13,7 +14,7 @@ from venue.evaluation.metrics import class_counts, reliability
 from venue.evaluation.results import Evaluation
 
 MAX_NAMED_CLASSES = 60
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -93,7 +94,7 @@ def calibration(axes: Axes, evaluation: Evaluation) -> None:
     axes.set(title="Reliability", xlabel="confidence", ylabel="accuracy")
 
 
-def _pen(number: int) -> dict[str, str]:
+def _pen(number: int) -> dict[str, Any]:
     return {"color": f"C{number % 10}", "linestyle": "-" if number < 10 else "--"}
 
 

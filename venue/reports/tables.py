@@ -145,17 +145,16 @@ def notes(summary: Scores) -> list[str]:
             more = f" and {len(names) - 8} more" if len(names) > 8 else ""
             found.append(f"{text}: {', '.join(names[:8])}{more}.")
     if count := protocol.get("n_left_out_as_seen"):
-        found.append(
-            f"{count} items are left out, since the model was trained or tuned on them or their groups."
-        )
+        found.append(f"{count} items are left out: the model has seen them or their groups.")
     if count := protocol["n_errors"]:
         found.append(
             f"{count} items have errors. Those that could not be read at all are not scored."
         )
     if leakage.get("duplicate_items") or leakage.get("shared_groups"):
-        text = f"Leak: {leakage['duplicate_items']} duplicate items and {leakage['shared_groups']} groups cross the split."
+        text = "Leak: {duplicate_items} duplicate items and {shared_groups} groups cross the split."
+        text = text.format(**leakage)
         if clean := summary["methods"][summary["best"]].get("without_leaks"):
-            text += f" Without their test items, {summary['best']} has micro-F1 {_percent(clean, 'micro_f1')}."
+            text += f" Without them, the best micro-F1 is {_percent(clean, 'micro_f1')}."
         found.append(text)
     return found + [
         f"{name} uses a {scores['note']}."

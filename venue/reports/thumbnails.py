@@ -23,7 +23,7 @@ def jpeg(frame: np.ndarray) -> bytes:
 def thumbnails(
     paths: Sequence[str], times: Sequence[float] | None, size: int, workers: int | None = None
 ) -> list[bytes]:
-    """A JPEG of each file at the given time, or from its middle; empty where there is no picture."""
+    """A JPEG of each file at a time, or from its middle; empty where there is no picture."""
     moments = (
         [None] * len(paths) if times is None else [None if np.isnan(t) else float(t) for t in times]
     )

@@ -63,7 +63,7 @@ class FrameIndex:
         self.blocks.append((positions, features, level.view(*features.shape[:2], 1), times))
 
     def scores(self, query: Query) -> np.ndarray:
-        """Each item's score from its best frame for each detector; NaN for an item with no frame."""
+        """Each item's score from its best frame for each detector; NaN if it has no frame."""
         detectors = self.background.new_tensor(query.detectors)
         scores = self.background.new_full((self.n_items,), torch.nan)
         for positions, features, level, _ in self.blocks:

@@ -41,7 +41,7 @@ def screen_texts(paths: Sequence[str]) -> list[str]:
                         raise VenueError(
                             f"{path}: --ocr needs the clips themselves: {media.reason}."
                         )
-                    frames = [] if media.frames is None else media.frames
+                    frames = [] if media.frames is None else list(media.frames)
                     lines = (
                         line
                         for frame in frames

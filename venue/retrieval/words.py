@@ -13,7 +13,7 @@ from venue.encoders.captions import tidy
 
 # scikit-learn's stop words include "fire" and "top", which are things that a clip can show.
 FUNCTION_WORDS = frozenset(
-    "a an and are as at by for from his her in into is its of on onto or s the their to with".split()
+    "a an and are as at by for from his her in into is its of on or s the their to with".split()
 )
 
 

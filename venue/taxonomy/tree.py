@@ -35,7 +35,7 @@ def fold(name: str) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Taxonomy:
-    """Nodes are numbered depth first from 0. The root has no number: its children have parent -1."""
+    """Nodes are numbered depth first from 0. The root has no number, and as a parent is -1."""
 
     names: tuple[str, ...]
     parents: tuple[int, ...]
@@ -50,6 +50,8 @@ class Taxonomy:
         for entry in entries:
             if len(entry.path) > MAX_DEPTH:
                 raise VenueError(f'"{entry.path[-1]}" is more than {MAX_DEPTH} levels deep.')
+            if not all(map(fold, entry.path)):
+                raise VenueError(f'"{" > ".join(entry.path)}" has an empty name.')
             key: tuple[str, ...] = ()
             for name in entry.path:
                 parent, key = key, (*key, name.casefold())
