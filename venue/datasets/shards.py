@@ -111,7 +111,7 @@ class ShardSet:
             ) from None
 
     def _states(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], int]:
-        """Each shard's `state`, the errors of those that have any, and how many were not indexed."""
+        """Each shard's state, the errors of those that have any, and how many the index lacks."""
         system, path = fsspec.url_to_fs(self.url)
         system.invalidate_cache(path)
         shards: list[str] = []
