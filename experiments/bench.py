@@ -38,9 +38,9 @@ def decode_key_frames(folder):
     def decode():
         for path in folder.iterdir():
             with av.open(path) as container:
+                container.streams.video[0].codec_context.thread_count = 1
                 for packet in container.demux():
                     if packet.is_keyframe:
-                        packet.stream.codec_context.thread_count = 1
                         packet.decode()
 
     return seconds(decode) / min(count_cores(), len(list(folder.iterdir())))
