@@ -4,6 +4,7 @@ These are plain subprocesses: `multiprocessing` would import the user's script a
 its pools cannot stop one stuck task.
 """
 
+import atexit
 import os
 import pickle
 import subprocess
@@ -22,6 +23,19 @@ TIMEOUT_SECONDS = 60.0
 SECONDS_PER_MEGABYTE = 1.0
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
+# Starting a worker takes longer than decoding a few clips, so a few wait for the next call.
+MAX_IDLE = 2
+_idle: list["subprocess.Popen[bytes]"] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+@atexit.register
+def _stop_idle() -> None:
+    while _idle:
+        with suppress(BrokenPipeError), _idle.pop() as process:
+            process.kill()
+
 
 class Failure(NamedTuple):
     """Why a file was not read, and whether another try could end differently."""
@@ -35,6 +49,8 @@ class Decoder:
 
     def __init__(self) -> None:
         self.process: subprocess.Popen[bytes] | None = None
+        with suppress(IndexError):
+            self.process = _idle.pop()
         self.closed = False
         self.lock = threading.Lock()
 
@@ -64,6 +80,8 @@ class Decoder:
             expired = threading.Event()
             timer = threading.Timer(limit, self._expire, [expired])
             try:
+                if self.process and self.process.poll() is not None:
+                    self._reap()
                 if self.process is None:
                     self._start()
                 assert self.process and self.process.stdin
@@ -100,10 +118,14 @@ class Decoder:
         self.process = None
 
     def serve(self, next_job: Callable[[], Any], deliver: Callable[[Any, Any], None]) -> None:
-        """Decode `(tag, request)` jobs until there are none, then stop the process."""
+        """Decode `(tag, request)` jobs until there are none, then stop or park the process."""
         try:
             while not self.closed and (job := next_job()):
                 deliver(job[0], self.read(job[1]))
+            with self.lock:
+                if self.process and not self.closed and len(_idle) < MAX_IDLE:
+                    _idle.append(self.process)
+                    self.process = None
         finally:
             self._reap()
 
@@ -188,7 +210,7 @@ def _size(result: Media | Failure) -> int:
 
 @contextmanager
 def decoding(jobs: Iterable[tuple[Any, Request]], n_workers: int) -> Iterator[Decoded]:
-    """Decode `(tag, request)` jobs in the background. No worker outlives the block."""
+    """Decode `(tag, request)` jobs in the background. No decoding outlives the block."""
     decoded = Decoded(jobs, n_workers)
     decoders = [Decoder() for _ in range(n_workers)]
     threads = [threading.Thread(target=decoded.fill, args=(one,), daemon=True) for one in decoders]

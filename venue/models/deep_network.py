@@ -36,7 +36,12 @@ class ViewNetwork(nn.Module):
 
 
 def _drop(x: Tensor, rate: float) -> Tensor:
-    return F.dropout(x, rate) if rate else x
+    """Dropout from random bytes, which on a CPU are drawn over ten times faster than coins."""
+    if not (cut := min(255, round(256 * rate))):
+        return x
+    words = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device)
+    draws = words.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
+    return x * (draws >= cut).to(x.dtype).mul_(256 / (256 - cut))
 
 
 class Network(nn.Module):

@@ -16,7 +16,7 @@ from venue.models.linalg import stream, to_tensor
 from venue.models.problem import Checkpoint, Problem
 from venue.rows import slices
 
-MAX_EPOCHS, PATIENCE, LEAST_GAIN = 60, 3, 5e-4
+MAX_EPOCHS, PATIENCE, LEAST_GAIN = 60, 3, 1e-3
 MIN_STEPS, CHECKPOINT_SECONDS = 16, 5.0
 # Rows are held on the device up to this size, and otherwise read again in blocks for each epoch.
 MAX_HELD_BYTES, BLOCK_BYTES, RUN_ROWS = 3e9, 256e6, 64

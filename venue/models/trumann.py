@@ -87,11 +87,12 @@ def solve_trumann(
 def _solve_tasks(shared: Tensor, diagonals: Tensor, right: Tensor) -> Tensor:
     """Solve (shared + diag(diagonals[t])) w = right[t] for each class t, a few at a time."""
     size = 16 if shared.device.type == "cpu" else 256
-    solutions = []
+    workspace, solutions = shared.new_empty(size, *shared.shape), []
     for diagonal, target in zip(diagonals.split(size), right.split(size)):
-        systems = shared.repeat(len(diagonal), 1, 1)
+        systems = workspace[: len(diagonal)].copy_(shared).mT
         systems.diagonal(dim1=1, dim2=2).add_(diagonal)
-        solutions.append(solve_factorised(torch.linalg.cholesky(systems.mT), target[..., None]))
+        factors = torch.linalg.cholesky(systems, out=systems)
+        solutions.append(solve_factorised(factors, target[..., None]))
     return torch.cat(solutions)[..., 0]
 
 
