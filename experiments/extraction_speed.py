@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+import venue
 from data.make_demo import make_demo
 from experiments.common import PEERS, VENUE, WORK, copies, cost, data, fresh, header, main, row
+from venue.encoders.prompts import encode_texts
+from venue.encoders.registry import make_encoder
 from venue.taxonomy import venue188
 
 
@@ -97,6 +100,12 @@ def zero_shot():
         )
         scores = [100 * np.mean(chosen["label"].to_numpy() == np.array(said)) for said in answers]
         row(len(chosen), ours.seconds, peer.seconds, peer.seconds / ours.seconds, *scores)
+    # The script's prompt on our features tells what fewer frames and lower precision cost.
+    dataset = venue.extract(folder, fresh("store"), audio="none")
+    prompts = [f"a photo taken at a {name.lower()}." for name in venue188()]
+    vectors = encode_texts(make_encoder("visual", "siglip"), prompts, "cpu")
+    answers = np.array(venue188())[(dataset.rows(["visual"]).read() @ vectors.T).argmax(1)]
+    print(f"\nOur features with the script's prompt: {100 * np.mean(items['label'] == answers):.1f}")
 
 
 def memory():
