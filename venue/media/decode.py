@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -24,6 +25,10 @@ OPEN_OPTIONS = {
 }
 # Up to this size a file's packets stay in memory between noting and decoding them.
 HOLD_BYTES = 64 << 20
+# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise; 19 has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 _WORDS = {"visual": "picture", "audio": "sound"}
 
 
@@ -65,7 +70,7 @@ def _open(path: str) -> InputContainer:
         f"file:{path}",
         container_options=OPEN_OPTIONS,
         options={"max_pixels": str(MAX_PIXELS)},
-        metadata_errors="replace",
+        **_LENIENT_TAGS,
     )
 
 
