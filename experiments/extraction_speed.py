@@ -105,7 +105,9 @@ def zero_shot():
     prompts = [f"a photo taken at a {name.lower()}." for name in venue188()]
     vectors = encode_texts(make_encoder("visual", "siglip"), prompts, "cpu")
     answers = np.array(venue188())[(dataset.rows(["visual"]).read() @ vectors.T).argmax(1)]
-    print(f"\nOur features with the script's prompt: {100 * np.mean(items['label'] == answers):.1f}")
+    print(
+        f"\nOur features with the script's prompt: {100 * np.mean(items['label'] == answers):.1f}"
+    )
 
 
 def memory():

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -77,3 +79,10 @@ def test_sums_and_predictions_equal_a_local_run(
         atol=1e-5,
     )
     assert parts == [4, 8, 3]
+
+
+def test_a_local_cluster_starts_by_itself(tmp_path, clips):
+    options = ["-o", tmp_path / "store", "--recipe", "classic", "--audio", "none", "--ray", "local"]
+    command = [sys.executable, "-m", "venue", "extract", *clips[:2], *options]
+    subprocess.run(command, check=True, timeout=120)
+    assert open_store(str(tmp_path / "store")).present("visual").tolist() == [True, True]

@@ -154,7 +154,8 @@ def predict(
             )
             for row, others in zip(shown.itertuples(), runners_up.to_numpy())
         ]
-        console.show_table(["id", "label", "confidence", "confident label", "runners-up"], rows)
+        header = ["id", "label", "confidence", "confident label", "runners-up"][: 4 + (top_k > 1)]
+        console.show_table(header, [row[: len(header)] for row in rows])
         if len(table) > len(shown):
             console.say(
                 f"{len(table) - len(shown):,} more rows are not shown. Write them all with -o FILE."

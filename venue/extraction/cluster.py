@@ -17,7 +17,8 @@ T = TypeVar("T")
 RETRIES = 5
 
 
-def _call(function: Callable[[Any], T], part: Any) -> T:
+def _call(function: Callable[[Any], T], part: Any, environment: dict[str, str]) -> T:
+    os.environ.update(environment)
     return function(part)
 
 
@@ -47,11 +48,8 @@ def starting_privately() -> Iterator[None]:
 
 def _connect(address: str) -> Any:
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    if address == "local":  # its tasks still need the real home, where the weights are cached
-        options |= {
-            "include_dashboard": False,
-            "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
-        }
+    if address == "local":
+        options["include_dashboard"] = False
     with starting_privately() if address == "local" else nullcontext():
         try:
             import ray
@@ -70,6 +68,8 @@ class RayCluster:
 
     def __init__(self, address: str, device: str = "auto") -> None:
         ray = _connect(address)
+        # A private cluster's tasks need the real home again, where the weights are cached.
+        self._environment = {"HOME": str(Path.home())} if address == "local" else {}
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         with_gpus = [node for node in nodes if node.get("GPU") and device != "cpu"]
         self.cores_per_slot = min(
@@ -93,13 +93,15 @@ class RayCluster:
         running: deque[Any] = deque()
         try:
             for part in parts:
-                running.append(self._task.remote(shared, part))
+                running.append(self._task.remote(shared, part, self._environment))
                 if len(running) >= 2 * self.n_slots:
                     yield ray.get(running.popleft())
             while running:
                 yield ray.get(running.popleft())
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
+        except ray.exceptions.RayError as error:
+            raise VenueError(f"Ray could not run the job: {error}") from None
         finally:
             for task in running:
                 ray.cancel(task)
