@@ -1,9 +1,9 @@
 """Every command and its Python call, on one item, a usual size and ten times that.
 
 Media are the Vines of `VENUE_TEST_DATA`, or demo clips without it. Features are generated, 812
-wide. A command is timed as a whole process, with no features in its cache. The Python call is
-timed after a first call, so that imports and weights are loaded. The floor is the one step that
-no program could skip, alone.
+wide. A command is timed as a whole process, with no features in its cache. The Python calls all
+run in this process, so imports are done, though the first of a kind starts workers or loads
+weights. The floor is the one step that no program could skip, alone.
 """
 
 import os
