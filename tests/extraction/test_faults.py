@@ -23,9 +23,10 @@ from venue.extraction.local import Extractor
 PICTURES = {"recipe": "classic", "audio": "none"}
 # The real command, slowed down and writing often, so that it can be caught midway.
 SLOW_RUN = """
-import time
+import signal, time
 from venue.extraction import decoders, local
 from venue.cli.app import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 local.FLUSH_SECONDS, read = 0.1, decoders.Decoder.read
 decoders.Decoder.read = lambda *arguments: (time.sleep(0.03), read(*arguments))[1]
 main()
