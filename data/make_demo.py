@@ -52,13 +52,13 @@ def hum(style, random):
     )
 
 
-def write_clip(path, frames, sound=None, fps=FPS, key_interval=FPS, codec="libx264"):
+def write_clip(path, frames, sound=None, fps=FPS, key_interval=FPS):
     """Write RGB frames, and mono sound if there is any, as a video file."""
     frames = list(frames)
     with av.open(f"file:{path}", "w") as container:
-        video = container.add_stream(
-            codec, fps, options={"g": str(key_interval), "sc_threshold": "0"}
-        )
+        # With its macroblock tree on, x264 writes other bytes on each run.
+        options = {"g": str(key_interval), "sc_threshold": "0", "x264-params": "mbtree=0"}
+        video = container.add_stream("libx264", fps, options=options)
         video.height, video.width = frames[0].shape[:2]
         audio = None if sound is None else container.add_stream("aac", RATE, layout="mono")
         for frame in frames:

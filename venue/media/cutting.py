@@ -27,9 +27,10 @@ def cut_shot(path: str, start: float, end: float, output: Path) -> None:
 
     with replacing(output) as temporary:
         command = (
-            ffmpeg.input(f"file:{path}", ss=f"{start:.3f}", t=f"{end - start:.3f}", **OPEN_OPTIONS)
+            ffmpeg.input(f"file:{path}", ss=f"{start:.3f}", **OPEN_OPTIONS)
             .output(
                 f"file:{temporary}",
+                t=f"{end - start:.3f}",
                 format="mp4",
                 vf="scale=ceil(iw/2)*2:ceil(ih/2)*2",
                 pix_fmt="yuv420p",
