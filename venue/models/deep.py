@@ -10,7 +10,7 @@ from torch import Tensor
 from venue.models.base import Classifier, estimator
 from venue.models.deep_network import Network, Regularisation
 from venue.models.deep_training import Batches, Schedule, train_network
-from venue.models.linalg import product, to_tensor
+from venue.models.linalg import observed_moments, product, to_tensor
 from venue.models.problem import Problem, sample_rows
 from venue.models.statistics import unit_scale
 
@@ -123,8 +123,7 @@ class Deep(Classifier):
             epochs=self.epochs is None or self.epochs >= 1,
         )
         sample = to_tensor(problem.rows[sample_rows(len(problem.y), 4096)].read(), problem.device)
-        mean = sample.nanmean(0).nan_to_num()
-        variance = (sample - mean).square().nanmean(0).nan_to_num()
+        mean, variance = observed_moments(sample)
         scale = unit_scale(variance * (variance > 1e-10 * mean.square()), problem.views)
         self.mean_, self.scale_ = mean.cpu().numpy(), scale.cpu().numpy()
         self._estimate_prior(problem)

@@ -1,13 +1,13 @@
 """What the two kernel machines share: sequences in rows, landmarks and the Nyström map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from venue.models.base import Classifier, estimator
-from venue.models.linalg import factorise, to_tensor
+from venue.models.linalg import factorise, observed_moments, to_tensor
 from venue.models.problem import Problem, sample_rows
 
 JITTER = 1e-4
@@ -68,9 +68,7 @@ class KernelMachine(Classifier):
         raw = to_tensor(x, problem.device)
         self.means_, self.scales_ = [], []
         for frames in self._unpack(raw):
-            frames = frames.flatten(0, 1)
-            mean = frames.nanmean(0).nan_to_num()
-            variance = (frames - mean).square().nanmean(0).nan_to_num()
+            mean, variance = observed_moments(frames.flatten(0, 1))
             varies = variance > 1e-10 * variance.max()
             # Unit variance in each column, then unit mean squared length in all.
             scale = torch.where(varies, (variance * varies.sum()).rsqrt(), 0)
@@ -86,6 +84,7 @@ class KernelMachine(Classifier):
         return [x[:, columns].unflatten(1, (n, -1)) for columns, n in zip(views.slices, steps)]
 
     def _standardised(self, x: Tensor) -> list[Tensor]:
-        as_tensor: Callable[[np.ndarray], Tensor] = x.new_tensor
         parts = zip(self._unpack(x), self.means_, self.scales_)
-        return [(frames - as_tensor(mean)) * as_tensor(scale) for frames, mean, scale in parts]
+        return [
+            (frames - x.new_tensor(mean)) * x.new_tensor(scale) for frames, mean, scale in parts
+        ]

@@ -50,9 +50,8 @@ def add_into(total: Tensor, part: Tensor) -> Tensor:
 
 def factorise(matrix: Tensor, ridge: float) -> Tensor:
     """The Cholesky factor of `matrix` + ridge·I."""
-    shifted = copied(
-        matrix, matrix.dtype
-    ).mT  # the same matrix, in the column order that LAPACK works in
+    # Transposed, it is the same matrix, in the column order that LAPACK works in.
+    shifted = copied(matrix, matrix.dtype).mT
     shifted.diagonal().add_(ridge)
     return torch.linalg.cholesky(shifted, out=shifted)
 
@@ -67,6 +66,12 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
     """‖a_i − b_j‖² for every pair of rows."""
     distances = inner_products(a, b).mul_(-2)
     return distances.add_(a.square().sum(1)[:, None]).add_(b.square().sum(1)).clamp_min_(0)
+
+
+def observed_moments(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's mean and variance over the rows that have it; zero if none does."""
+    mean = x.nanmean(0).nan_to_num()
+    return mean, (x - mean).square().nanmean(0).nan_to_num()
 
 
 def to_tensor(array: np.ndarray, device: torch.device) -> Tensor:
