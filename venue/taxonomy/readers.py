@@ -1,36 +1,42 @@
 """Readers for a user's tree and for a user's list of classes."""
 
 import csv
-import io
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from venue.errors import VenueError
 from venue.files import PathLike, read_text
 from venue.taxonomy.builtin import foursquare, venue188
+from venue.taxonomy.lines import parse_lines, read_lines
 from venue.taxonomy.tree import MAX_DEPTH, Entry, Taxonomy, split_path
 
 log = logging.getLogger(__name__)
 
 LabelSet = PathLike | Sequence[str]
-# A name this like a known one is a slip of the keyboard, not a new category.
-TYPO_LIKENESS = 0.88
+MAX_TITLE_ROWS = 50
+_NOT_OS_PLACES = (
+    'it has no column "category_label", as the categories of OS Places have. '
+    'Lines of "A > B > C" go in a .txt file.'
+)
 
 
 def read_taxonomy(source: PathLike | Taxonomy | None = None) -> Taxonomy:
-    """Read Foursquare's v2 JSON, the OS Places CSV or lines of "A > B > C", by the file's ending.
+    """Read a tree in the format that the file's ending names.
 
-    Without a file, this is the built-in tree.
+    That is Foursquare's v2 JSON, the OS Places table as CSV or Parquet, or else text: lines of
+    "A > B > C" or an indented outline. Without a file, this is the built-in tree.
     """
     if source is None or isinstance(source, Taxonomy):
         return foursquare() if source is None else source
-    text = read_text(source)
-    reader = {".json": _v2_json, ".csv": _os_places}.get(Path(source).suffix.lower(), _lines)
+    ending = Path(source).suffix.lower()
+    text = "" if ending == ".parquet" else read_text(source)
+    reader = {".json": _v2_json, ".csv": _os_places_csv}.get(ending, read_lines)
     try:
-        taxonomy = Taxonomy.from_entries(reader(text))
+        entries = _os_places_parquet(source) if ending == ".parquet" else reader(text)
+        taxonomy = Taxonomy.from_entries(entries)
     except VenueError as error:
         raise VenueError(f"{source}: {error}") from None
     if not len(taxonomy):
@@ -59,33 +65,47 @@ def _v2_json(text: str) -> list[Entry]:
         raise VenueError('expected a list "categories" of objects that have a "name".') from None
 
 
-def _os_places(text: str) -> Iterator[Entry]:
-    table = csv.DictReader(io.StringIO(text), restval="")
-    table.fieldnames = [name.strip().lower() for name in table.fieldnames or []]
-    if "category_label" not in table.fieldnames:
-        raise VenueError(
-            'the first row has no comma-separated column "category_label", as OS Places has. '
-            'Lines of "A > B > C" go in a .txt file.'
-        )
-    for row in table:
-        if row["category_label"].strip():
-            yield Entry(split_path(row["category_label"]), row.get("category_id", "").strip())
+def _os_places_csv(text: str) -> Iterator[Entry]:
+    lines = text.splitlines(keepends=True)
+    for above, line in enumerate(lines[:MAX_TITLE_ROWS]):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            header = [_column_name(cell) for cell in cells]
+            if "category_label" in header:
+                rows = csv.reader(lines[above + 1 :], delimiter=delimiter, skipinitialspace=True)
+                return _os_places((dict(zip(header, row)) for row in rows), above + 2)
+    raise VenueError(_NOT_OS_PLACES)
 
 
-def _numbered(lines: Sequence[str]) -> Iterator[tuple[int, str, str]]:
-    """Yield the line number, the category and its description, for "category | description"."""
-    for number, line in enumerate(lines, 1):
-        category, _, description = line.partition("|")
-        if category.strip() and not category.lstrip().startswith("#"):
-            yield number, category.strip(), description.strip()
+def _os_places_parquet(path: PathLike) -> Iterator[Entry]:
+    import pyarrow.parquet  # slow to import, and few trees need it
+
+    try:
+        with Path(path).open("rb") as file:
+            parquet = pyarrow.parquet.ParquetFile(file)
+            names = {_column_name(name): name for name in parquet.schema_arrow.names}
+            # Checked before reading: the table of the places themselves takes gigabytes.
+            wanted = [name for name in ("category_label", "category_id") if name in names]
+            table = parquet.read([names[name] for name in wanted])
+    except (pyarrow.ArrowException, OSError) as error:
+        raise VenueError(f"not a readable Parquet file: {error}") from None
+    if "category_label" not in wanted:
+        raise VenueError(_NOT_OS_PLACES)
+    return _os_places(table.rename_columns(wanted).to_pylist(), 1)
 
 
-def _lines(text: str) -> Iterator[Entry]:
-    for number, category, description in _numbered(text.splitlines()):
-        try:
-            yield Entry(split_path(category), description=description)
-        except VenueError as error:
-            raise VenueError(f"line {number}: {error}") from None
+def _column_name(header: str) -> str:
+    return "_".join(header.lower().split())
+
+
+def _os_places(rows: Iterable[dict[str, Any]], first: int) -> Iterator[Entry]:
+    for number, row in enumerate(rows, first):
+        label, identifier = (str(row.get(name) or "") for name in ("category_label", "category_id"))
+        if label.strip():
+            try:
+                yield Entry(split_path(label), identifier.strip())
+            except VenueError as error:
+                raise VenueError(f"row {number}: {error}") from None
 
 
 def read_label_set(labels: LabelSet | None, taxonomy: Taxonomy) -> tuple[Taxonomy, list[int]]:
@@ -108,11 +128,15 @@ def read_label_set(labels: LabelSet | None, taxonomy: Taxonomy) -> tuple[Taxonom
         raise VenueError(f'labels "{labels}" is not "venue188", "all" or a file of names.')
 
     known, chosen, new = taxonomy.entries(), [], []
-    for number, category, description in _numbered(lines):
-        if taxonomy.matches(category) or (
-            ">" not in category and taxonomy.closest(category, TYPO_LIKENESS)
-        ):
-            path = known[taxonomy.resolve(category, f"{source}, line {number}")].path
+    for number, _, category, description in parse_lines(lines):
+        place = f"{source}, line {number}"
+        if taxonomy.matches(category):
+            path = known[taxonomy.resolve(category, place)].path
+        elif ">" not in category and (meant := taxonomy.misspelt(category)):
+            raise VenueError(
+                f'{place}: unknown category "{category}". Did you mean "{meant}"?\n'
+                f'To add it as your own, write it under a parent: "Parent > {category}".'
+            )
         else:
             path = split_path(category)
             above = taxonomy.matches(" > ".join(path[:-1]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venue.errors import VenueError
+from venue.taxonomy.spelling import Speller, fold
 
 MAX_DEPTH = 32
 ROOT = -1
@@ -25,12 +25,6 @@ class Entry(NamedTuple):
     path: tuple[str, ...]
     id: str = ""
     description: str = ""
-
-
-def fold(name: str) -> str:
-    """Reduce a name or path to what survives retyping: no case, accents, spaces or punctuation."""
-    text = unicodedata.normalize("NFKD", name.replace("&", "and")).casefold()
-    return re.sub(r"[\s\u0300-\u036f_/\\.,:;()'’\"-]", "", text)
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,9 +139,17 @@ class Taxonomy:
         nodes = self._lookup.get(fold(label), [])
         return [node for node in nodes if self.paths[node] == label.strip()] or nodes
 
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.names)
+
+    def misspelt(self, name: str) -> str | None:
+        """The category's name of which `name` is a typing slip. A lookalike is not one."""
+        return self._speller.misspelt(name)
+
     def closest(self, label: str, cutoff: float = 0.7) -> str | None:
         """The name most like a misspelt one, if any is alike enough."""
-        names = {fold(name): name for name in self.names}
+        names = self._speller.names
         close = get_close_matches(fold(label.rpartition(">")[2]), names, n=1, cutoff=cutoff)
         return names[close[0]] if close else None
 
@@ -160,8 +162,14 @@ class Taxonomy:
         if nodes:
             paths = " or ".join(f'"{self.paths[node]}"' for node in nodes)
             raise VenueError(f'{opening}category "{label}" is ambiguous. Write {paths}.')
-        close = self.closest(label)
-        hint = f'Did you mean "{close}"?' if close else "Give your own tree with --taxonomy FILE."
+        meant = self.misspelt(label.rpartition(">")[2])
+        close = meant or self.closest(label)
+        if meant:
+            hint = f'Did you mean "{meant}"?'
+        elif close:
+            hint = f'Did you mean "{close}"? If not, give your own tree with --taxonomy FILE.'
+        else:
+            hint = "Give your own tree with --taxonomy FILE."
         word = re.findall(r"\w+", close or label)[:1] or ["bar"]
         raise VenueError(
             f'{opening}unknown category "{label}". {hint}\n'
