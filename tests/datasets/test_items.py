@@ -111,3 +111,9 @@ def test_captions_match_by_id_or_by_file_name(tmp_path):
     assert add_captions(items, tmp_path / "c.txt")["caption"].tolist() == ["first", "second", ""]
     with pytest.raises(VenueError, match="none of its ids"):
         add_captions(items[2:], tmp_path / "c.txt")
+
+
+def test_a_quoted_caption_may_have_lines_but_swallows_no_other(tmp_path):
+    (tmp_path / "c.txt").write_text('a\t"one\n\n""two"""\nb\t"so good\nc\tmy new 12"\n')
+    items = add_captions(from_files(list("abc"), list("abc"), "files"), tmp_path / "c.txt")
+    assert items["caption"].tolist() == ['one\n\n"two"', '"so good', 'my new 12"']

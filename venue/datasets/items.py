@@ -4,74 +4,58 @@ It has the columns in `COLUMNS`, then the user's own. A blank is the empty strin
 the row's number in the user's file, and `attrs["source"]` names that file, for error messages.
 """
 
-import json
 import logging
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from venue.datasets import folders
+from venue.datasets.captions import find_key, read_captions
+from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, as_text, written_name
+from venue.datasets.columns import SPLITS, Columns, assign_roles
+from venue.datasets.endings import PHOTO_ENDINGS, SOUND_ENDINGS, ending_of
+from venue.datasets.headers import COLUMNS
+from venue.datasets.paths import FileFinder, absolute
 from venue.datasets.tables import read_table
 from venue.errors import VenueError
-from venue.files import PathLike, read_text
-from venue.taxonomy import Taxonomy
-from venue.taxonomy.readers import TYPO_LIKENESS
+from venue.files import PathLike
+from venue.taxonomy import Taxonomy, read_taxonomy
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("id", "path", "caption", "label", "group", "split")
-SPLITS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["valid", "val", "validation", "dev"], "valid"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-VIDEO_ENDINGS = frozenset(
-    ".3g2 .3gp .asf .avi .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .ts "
-    ".webm .wmv".split()
-)
-PHOTO_ENDINGS = frozenset(".avif .bmp .heic .heif .jfif .jpeg .jpg .png .tif .tiff .webp".split())
-SOUND_ENDINGS = frozenset(
-    ".aac .ac3 .aif .aiff .amr .caf .flac .m4a .mka .mp3 .oga .ogg .opus .wav .wma".split()
-)
-MEDIA_ENDINGS = VIDEO_ENDINGS | PHOTO_ENDINGS | SOUND_ENDINGS
 UNLABELLED = -1
-ROUNDED_ID = r"\d(?:[.,]\d+)?[eE]\+\d+"
-ROUNDED_PROBLEM = "has been rounded by a spreadsheet. Export it again with that column as text"
 
 
-def read_manifest(path: PathLike) -> pd.DataFrame:
-    """Read a CSV, TSV, JSON Lines or Parquet manifest. Its paths are relative to it."""
+def read_manifest(path: PathLike, taxonomy: Taxonomy | None = None) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, JSON Lines or Parquet manifest. Its paths are relative to it."""
     path = Path(path)
-    return from_table(read_table(path, ("path", "caption")), str(path), path.parent)
+    return from_table(read_table(path), str(path), path.parent, taxonomy)
 
 
-def from_table(table: pd.DataFrame, source: str, folder: Path) -> pd.DataFrame:
-    """Check and tidy a table that has a `path` or a `caption` column."""
-    columns: dict[str, list[str]] = {}
-    for position, header in enumerate(table.columns):
-        name = str(header).strip()
-        name = name.lower() if name.lower() in COLUMNS else name
-        cells = [_as_text(cell) for cell in table.iloc[:, position].tolist()]
-        if name in columns:
-            raise VenueError(f'{source}: two columns are named "{name}". Rename one.')
-        if name or any(cells):
-            columns[name or f"column_{position + 1}"] = cells
+def from_table(
+    table: pd.DataFrame, source: str, folder: Path, taxonomy: Taxonomy | None = None
+) -> pd.DataFrame:
+    """Check and tidy a table that has a column of paths or of captions.
+
+    `taxonomy`, by default the built-in one, tells whether a column such as `category` holds labels.
+    """
     if not len(table):
         raise VenueError(f"{source}: there are no items in it.")
-    if "path" not in columns and "caption" not in columns:
-        raise VenueError(f'{source}: it needs a column "path" or "caption", not {list(columns)}.')
+    finder = FileFinder(folder)
+    columns = assign_roles(_text_columns(table, source), source, finder, read_taxonomy(taxonomy))
     items = pd.DataFrame(dict.fromkeys(COLUMNS, "") | columns, index=table.index)
     items.attrs["source"] = source
 
-    relative = [_with_slashes(path, folder) for path in items["path"]]
-    base = os.path.abspath(folder)  # noqa: PTH100 (pathlib is too slow for millions of rows)
-    items["path"] = [path and _locate(path, base) for path in relative]
-    defaults = [path or str(row) for path, row in zip(relative, items.index)]
-    items["id"] = [given or default for given, default in zip(items["id"], defaults)]
+    relative, located = zip(*map(finder.locate, items["path"].tolist()))
+    # Only a column of objects can hold a name that is not UTF-8.
+    items["path"] = pd.Series(located, items.index, object)
+    items["id"] = [
+        given or path or str(row)
+        for given, path, row in zip(items["id"].tolist(), relative, items.index)
+    ]
     for column in ("id", "group"):
         _refuse(items, column, items[column].str.fullmatch(ROUNDED_ID), ROUNDED_PROBLEM)
     _refuse(items, "id", items["id"].duplicated(), "is also in an earlier row. Ids must differ")
@@ -81,23 +65,17 @@ def from_table(table: pd.DataFrame, source: str, folder: Path) -> pd.DataFrame:
     return items
 
 
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return cell.strip()
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return str(int(cell))
-    return "" if pd.isna(cell) else str(cell)
-
-
-def _with_slashes(path: str, folder: Path) -> str:
-    return path.replace("\\", "/") if "\\" in path and not (folder / path).exists() else path
-
-
-def _locate(path: str, base: str) -> str:
-    # A URL keeps its form, so that the item's error can say what it is.
-    return path if "://" in path else os.path.join(base, path)  # noqa: PTH118
+def _text_columns(table: pd.DataFrame, source: str) -> Columns:
+    columns: Columns = {}
+    for position, header in enumerate(table.columns):
+        name = written_name(str(header)).strip()
+        name = name.lower() if name.lower() in COLUMNS else name
+        cells = [as_text(cell) for cell in table.iloc[:, position].tolist()]
+        if name in columns:
+            raise VenueError(f'{source}: two columns are named "{name}". Rename one.')
+        if name or any(cells):
+            columns[name or f"column_{position + 1}"] = cells
+    return columns
 
 
 def _refuse(items: pd.DataFrame, column: str, wrong: pd.Series, problem: str) -> None:
@@ -114,10 +92,11 @@ def where(items: pd.DataFrame, position: int) -> str:
 
 def from_files(paths: Sequence[str], ids: Sequence[str], source: str) -> pd.DataFrame:
     """Items for media files."""
-    absolute = [_locate(path, str(Path.cwd())) if path else "" for path in paths]
-    # A name that is not valid UTF-8 can be opened, but not written to a table as it is.
-    ids = [os.fsencode(name).decode(errors="backslashreplace") for name in ids]
-    columns = dict.fromkeys(COLUMNS, "") | {"id": ids, "path": absolute}
+    base = str(Path.cwd())
+    columns = dict.fromkeys(COLUMNS, "") | {
+        "id": [written_name(name) for name in ids],
+        "path": [absolute(path, base) for path in paths],
+    }
     items = pd.DataFrame(columns, index=range(1, len(ids) + 1), dtype=object)
     items.attrs["source"] = source
     return items
@@ -125,70 +104,22 @@ def from_files(paths: Sequence[str], ids: Sequence[str], source: str) -> pd.Data
 
 def read_folder(folder: Path, taxonomy: Taxonomy) -> pd.DataFrame:
     """List the media under a folder. Sub-folders give the label and the split by their names."""
-    paths, ids, labels, splits = [], [], [], []
-    seen = {folder.resolve()}
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent)
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith((".", "__MACOSX")) and (here / name).resolve() not in seen
-        ]
-        seen.update((here / name).resolve() for name in folders)
-        parts = here.relative_to(folder).parts
-        label, split = _folder_label(parts, folder, taxonomy)
-        for name in sorted(names):
-            if not name.startswith(".") and Path(name).suffix.lower() in MEDIA_ENDINGS:
-                paths.append(str(here / name))
-                ids.append("/".join([*parts, name]))
-                labels.append(label)
-                splits.append(split)
-    if not paths:
-        raise VenueError(f"{folder}: there is no video, photo or sound file in this folder.")
-    labelled = any(taxonomy.matches(label) for label in set(labels))
-    items = from_files(paths, ids, str(folder))
-    return items.assign(label=labels if labelled else "", split=splits)
-
-
-def _folder_label(parts: tuple[str, ...], root: Path, taxonomy: Taxonomy) -> tuple[str, str]:
-    split = ""
-    # "Train" is also a category: it names a split only beside another split's folder.
-    if parts and parts[0].lower() in SPLITS:
-        siblings = {SPLITS.get(path.name.lower()) for path in root.iterdir()}
-        if siblings & {"valid", "test"} or (len(parts) > 1 and taxonomy.matches(parts[1])):
-            split, parts = SPLITS[parts[0].lower()], parts[1:]
-    for depth in range(len(parts), 0, -1):
-        for start in range(depth):
-            if taxonomy.matches(label := " > ".join(parts[start:depth])):
-                return label, split
-        if taxonomy.closest(parts[depth - 1], TYPO_LIKENESS):
-            return parts[depth - 1], split
-    return (parts[0] if parts else ""), split
-
-
-def _unquoted(cell: str) -> str:
-    """A cell less the quotes that a spreadsheet puts around it. Other quotes are the text's own."""
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
-    return (quoted[1].replace('""', '"') if quoted else cell).strip()
+    listings = folders.list_media(folder)
+    meanings = folders.labels_and_splits(folder, listings, taxonomy)
+    ids, labels, splits = [], [], []
+    for (parts, names), (label, split) in zip(listings, meanings):
+        ids += ["/".join([*parts, name]) for name in names]
+        labels += [label] * len(names)
+        splits += [split] * len(names)
+    base = str(folder.absolute())
+    paths = [os.path.join(base, name) for name in ids]  # noqa: PTH118 (pathlib is too slow)
+    return from_files(paths, ids, str(folder)).assign(label=labels, split=splits)
 
 
 def add_captions(items: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     """Take captions from lines of id, tab, text. A file's bare name serves as an id."""
-    captions: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        tab, (key, _, text) = "\t" in line, map(_unquoted, line.partition("\t"))
-        if re.fullmatch(ROUNDED_ID, key):
-            raise VenueError(f'{path}, line {number}: id "{key}" {ROUNDED_PROBLEM}.')
-        if not key:
-            continue
-        if not tab and " " in key:
-            raise VenueError(f"{path}, line {number}: expected an id, a tab, and the caption.")
-        if captions.setdefault(key, text) != text:
-            raise VenueError(f'{path}, line {number}: id "{key}" already has another caption.')
-    keys = [
-        next((key for key in (item, Path(item).name, Path(item).stem) if key in captions), None)
-        for item in items["id"]
-    ]
+    captions = read_captions(path)
+    keys = [find_key(item_id, captions) for item_id in items["id"].tolist()]
     used = pd.Series(keys).dropna()
     if used.empty:
         raise VenueError(f'{path}: none of its ids is an item\'s, such as "{items["id"].iloc[0]}".')
@@ -213,7 +144,7 @@ def resolve_labels(items: pd.DataFrame, taxonomy: Taxonomy) -> np.ndarray:
 
 def possible_modalities(items: pd.DataFrame) -> set[str]:
     """What the items could hold, so that no encoder is fetched for a modality that none has."""
-    endings = {"." + path.rpartition(".")[2].lower() for path in items["path"] if path}
+    endings = {ending_of(path) for path in items["path"] if path}
     possible = {
         "visual": bool(endings - SOUND_ENDINGS),
         "audio": bool(endings - PHOTO_ENDINGS),

@@ -1,35 +1,51 @@
-"""CSV, TSV, JSON Lines and Parquet, read as text and written so that text stays text."""
+"""Tables in files, read as text and written so that text stays text."""
 
 import csv
-import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from venue.datasets.cells import has_surrogate, written_name
+from venue.datasets.delimited import read_delimited
 from venue.errors import VenueError
 from venue.files import PathLike, read_text, replacing
 
 ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
-MAX_TITLE_ROWS = 20
+"""The formats that can be written."""
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+READ_ENDINGS = (*ENDINGS, *WORKBOOK_ENDINGS, ".txt")
 # What a spreadsheet would run as a formula. A signed number is harmless and stays as it is.
 FORMULA = r"'*(?![+-]\d+(?:\.\d*)?$)[=+\-@\t\r]"
 _GUARD = re.compile(f"^'(?={FORMULA})")
 
 
-def read_table(path: Path, wanted: Collection[str]) -> pd.DataFrame:
-    """Read a table that has one of the `wanted` columns. Its index is the row's number."""
+def read_table(path: Path) -> pd.DataFrame:
+    """Read a manifest's table. Its index is the row's number."""
     ending = path.suffix.lower()
     if ending == ".parquet":
         return _read_parquet(path)
-    text = read_text(path)
     if ending in (".jsonl", ".ndjson"):
-        records = dict(_json_lines(text, path))
+        records = dict(_json_lines(read_text(path), path))
         return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
-    return _read_delimited(text, path, wanted)
+    if ending in WORKBOOK_ENDINGS:
+        from venue.datasets.workbooks import read_workbook  # openpyxl is slow to import
+
+        header, rows = read_workbook(path)
+    else:
+        header, rows = read_delimited(path)
+        header = _unguarded(header)
+        rows = {number: _unguarded(cells) for number, cells in rows.items()}
+    if len(header) > 1:  # files that were joined end to end repeat their header
+        rows = {number: cells for number, cells in rows.items() if cells != header}
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
+
+
+def _unguarded(cells: list[str]) -> list[str]:
+    return [_GUARD.sub("", cell) if "'" in cell else cell for cell in cells]
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -52,47 +68,7 @@ def _json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             raise VenueError(f"{path}, row {number}: not valid JSON: {error}.") from None
         if not isinstance(record, dict):
             raise VenueError(f'{path}, row {number}: expected an object, as {{"path": "a.mp4"}}.')
-        yield number, record
-
-
-def _find_header(text: str, path: Path, wanted: Collection[str]) -> tuple[int, str]:
-    """The number of lines above the header, and the delimiter that the header uses."""
-    for position, line in enumerate(text.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]):
-        # The likeliest delimiter goes first, which settles a header of one column.
-        for delimiter in "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if any(cell.strip().lower() in wanted for cell in cells):
-                return position, delimiter
-    names = " or ".join(f'"{name}"' for name in wanted)
-    first = text.strip().partition("\n")[0][:80]
-    raise VenueError(f"{path}: no header row has a column {names}. The file starts: {first!r}.")
-
-
-def _read_delimited(text: str, path: Path, wanted: Collection[str]) -> pd.DataFrame:
-    csv.field_size_limit(2**31 - 1)  # an overlong cell costs its item, not the whole file
-    above, delimiter = _find_header(text, path, wanted)
-    body = io.StringIO(text.split("\n", above)[-1])
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: dict[int, list[str]] = {}
-    number = above
-    try:
-        for number, cells in enumerate(reader, above + 1):
-            if "".join(cells).strip():
-                rows[number] = [_GUARD.sub("", cell) if "'" in cell else cell for cell in cells]
-    except csv.Error as error:
-        raise VenueError(
-            f"{path}, row {number + 1}: a quotation mark is out of place ({error}). "
-            "Put the whole cell in quotes, and double each quote inside it."
-        ) from None
-    header = rows.pop(above + 1)
-    for number, cells in rows.items():
-        if "".join(cells[len(header) :]).strip():
-            raise VenueError(
-                f"{path}, row {number}: {len(cells)} cells under {len(header)} headers. "
-                f"Put a cell that holds {delimiter!r} in quotes."
-            )
-        rows[number] = cells[: len(header)] + [""] * (len(header) - len(cells))
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
+        yield number, {written_name(key): value for key, value in record.items()}
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
@@ -100,20 +76,43 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
     ending = Path(path).suffix.lower()
     if ending not in ENDINGS:
         raise VenueError(f"{path}: the name must end in one of {', '.join(ENDINGS)}.")
+    table = _encodable(table)
     with replacing(path) as temporary:
         if ending == ".parquet":
             table.to_parquet(temporary, index=False)
         elif ending in (".jsonl", ".ndjson"):
             table.to_json(temporary, orient="records", lines=True, force_ascii=False)
         else:
-            guarded = table.apply(_guard).set_axis(_guard(table.columns.to_series()), axis=1)
+            guarded = _guarded(table)
             delimiter = "\t" if ending == ".tsv" else ","
             guarded.to_csv(temporary, index=False, sep=delimiter, quoting=csv.QUOTE_NONNUMERIC)
 
 
-def _guard(column: pd.Series) -> pd.Series:
+def _encodable(table: pd.DataFrame) -> pd.DataFrame:
+    """Spell out the file names that are not UTF-8."""
+    table = table.rename(columns=_encodable_cell)
+    for position, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            cells = column.tolist()
+            if any(isinstance(cell, str) and has_surrogate(cell) for cell in cells):
+                table.isetitem(position, [_encodable_cell(cell) for cell in cells])
+    return table
+
+
+def _encodable_cell(cell: Any) -> Any:
+    return written_name(cell) if isinstance(cell, str) else cell
+
+
+def _guarded(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run. `read_table` takes it off."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.fillna("").astype(object)
-    return text.mask(text.str.match(FORMULA).astype(bool), "'" + text)
+    is_formula = re.compile(FORMULA).match
+
+    def guard(cell: Any) -> Any:
+        return "'" + cell if isinstance(cell, str) and is_formula(cell) else cell
+
+    table = table.rename(columns=guard)
+    for position, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            cells = [guard(cell) for cell in column.tolist()]
+            table.isetitem(position, pd.Series(cells, table.index, object).array)
+    return table

@@ -1,0 +1,50 @@
+"""A captions file: lines of id, tab, text."""
+
+import re
+from collections.abc import Container, Iterator
+
+from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, unquoted
+from venue.datasets.paths import name_key
+from venue.errors import VenueError
+from venue.files import PathLike, read_text
+
+# A caption that a spreadsheet has quoted may run over lines, none of which has a tab. Else a line.
+_RECORD = re.compile(r'^(?:[^\t\n]*\t"(?:[^"\t]|"")*"[\t ]*|.*)$', re.MULTILINE)
+
+
+def read_captions(path: PathLike) -> dict[str, str]:
+    """Each caption, under the key that `find_key` looks for."""
+    captions: dict[str, str] = {}
+    for number, line in _records(read_text(path)):
+        name, tab, text = line.partition("\t")
+        name, text = unquoted(name), unquoted(text)
+        if re.fullmatch(ROUNDED_ID, name):
+            raise VenueError(f'{path}, line {number}: id "{name}" {ROUNDED_PROBLEM}.')
+        if not name:
+            continue
+        if not tab and " " in name:
+            raise VenueError(f"{path}, line {number}: expected an id, a tab, and the caption.")
+        if captions.setdefault(_key(name), text) != text:
+            raise VenueError(f'{path}, line {number}: id "{name}" already has another caption.')
+    return captions
+
+
+def _records(text: str) -> Iterator[tuple[int, str]]:
+    """Each id with its caption, after the number of the line on which it starts."""
+    number = 1
+    for record in _RECORD.findall(text):
+        yield number, record
+        number += 1 + record.count("\n")
+
+
+def find_key(item_id: str, keys: Container[str]) -> str | None:
+    """The key for an item's id, or for its file's name, with or without the ending."""
+    name = item_id.rpartition("/")[2]
+    for spelling in (item_id, name, name.rpartition(".")[0]):
+        if (key := _key(spelling)) in keys:
+            return key
+    return None
+
+
+def _key(name: str) -> str:
+    return name_key(name).replace("\\", "/")

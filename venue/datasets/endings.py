@@ -1,0 +1,26 @@
+"""The endings by which a file's name says that it is a video, a photo or a sound."""
+
+# Cameras' low-resolution proxies (.lrv, .lrf, .thm) are left out: each repeats a clip beside it.
+VIDEO_ENDINGS = frozenset(
+    ".360 .3g2 .3gp .3gpp .asf .avi .divx .f4v .flv .gif .insv .m2t .m2ts .m4v .mkv .mod .mov "
+    ".mp4 .mpe .mpeg .mpg .mts .mxf .ogm .ogv .qt .tod .ts .vob .webm .wmv".split()
+)
+PHOTO_ENDINGS = frozenset(
+    ".avif .bmp .heic .heif .hif .insp .jfif .jpe .jpeg .jpg .mpo .png .tif .tiff .webp".split()
+)
+SOUND_ENDINGS = frozenset(
+    ".3ga .aac .ac3 .aif .aifc .aiff .amr .bwf .caf .eac3 .flac .m4a .m4b .m4r .mka .mp2 .mp3 "
+    ".oga .ogg .opus .spx .w64 .wav .weba .wma".split()
+)
+MEDIA_ENDINGS = VIDEO_ENDINGS | PHOTO_ENDINGS | SOUND_ENDINGS
+
+
+def ending_of(name: str) -> str:
+    """What follows a name's last dot, with the dot and in lower case."""
+    _, dot, ending = name.rpartition(".")
+    return dot + ending.lower() if dot else ""
+
+
+def is_media_name(name: str) -> bool:
+    """Whether a name or a path has a media ending."""
+    return ending_of(name) in MEDIA_ENDINGS
