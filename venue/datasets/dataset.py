@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from venue.datasets.items import COLUMNS
 from venue.errors import VenueError
 from venue.rows import Cluster, Rows
 from venue.taxonomy import Taxonomy
@@ -29,6 +30,12 @@ def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> s
         if held.get(key) != wanted.get(key):
             return f"its {modality} encoder has {key} {held.get(key)}, not {wanted.get(key)}"
     return ""
+
+
+def own_columns(items: pd.DataFrame) -> list[str]:
+    """The columns that the user added to a manifest."""
+    private = ("_media_key", "_text_key", "_mark", "label_set")
+    return [name for name in items.columns if name not in (*COLUMNS, *private)]
 
 
 class Frames(NamedTuple):
