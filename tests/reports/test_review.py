@@ -1,9 +1,6 @@
 """The review page, in headless Chromium."""
 
-import shutil
-
 import pandas as pd
-import pytest
 
 import venue
 from venue.datasets.items import from_files, read_manifest
@@ -11,32 +8,6 @@ from venue.reports.review import write_predictions
 from venue.taxonomy import foursquare
 
 MARKUP = '=</script><img src=x onerror="window.hacked=1"> "quoted", <b>bold</b>'
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-QUIET += "--disable-component-update --disable-sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or pytest.skip("there is no chromium program")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
-
-
-@pytest.fixture
-def page(browser):
-    page, problems = browser.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "request",
-        lambda request: (
-            request.url.startswith(("file:", "data:", "blob:")) or problems.append(request)
-        ),
-    )
-    yield page
-    page.close()
-    assert not problems
 
 
 def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern, cli, page):
@@ -62,11 +33,12 @@ def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern
         96,
     ]
 
-    cards.nth(0).locator("button").click()
+    predicted = cards.nth(0).locator(".label").inner_text()
+    cards.nth(0).locator("button").first.click()
     for number, typed in ((1, "cafe"), (2, "no such place"), (3, "Bar")):
         cards.nth(number).locator("input").fill(typed)
         cards.nth(number).locator("input").press("Enter")
-    cards.nth(3).locator("button").click()  # undone
+    cards.nth(3).locator(".remove").click()
     cards.nth(4).locator("input").fill("Bar")  # typed, but not confirmed
     page.reload()
     with page.expect_download() as download:
@@ -74,14 +46,8 @@ def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern
     download.value.save_as(tmp_path / "downloads/labels.csv")
 
     items = read_manifest(tmp_path / "downloads/labels.csv")
-    assert items["label"].tolist() == [
-        cards.nth(0).locator(".label").inner_text(),
-        "Café",
-        "",
-        "",
-        "",
-        "",
-    ]
+    labels = items.set_index("id")["label"][page.locator(".id").all_inner_texts()]
+    assert labels.tolist() == [predicted, "Café", "", "", "", ""]
     assert set(items["caption"]) == {MARKUP}
     assert '"=' not in (tmp_path / "downloads/labels.csv").read_text()
     model = venue.train(tmp_path / "downloads/labels.csv", **modern)

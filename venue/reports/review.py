@@ -1,20 +1,31 @@
 """The page on which a person checks and corrects labels."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from venue.datasets.tables import FORMULA
 from venue.errors import VenueError
-from venue.files import PathLike, fingerprint
-from venue.reports.pages import data_url, write_page
+from venue.files import PathLike
+from venue.reports.manifest import carried_rows, describe_manifest, describe_tree
+from venue.reports.pages import data_url, legible, write_page
 from venue.reports.thumbnails import thumbnails
-from venue.taxonomy import Taxonomy, foursquare, venue188
+from venue.taxonomy import Taxonomy
 
 MAX_ITEMS = 50_000
 THUMBNAIL_SIDE = 192
+
+
+class Card(NamedTuple):
+    """What a page shows of one item, beside its row of the manifest."""
+
+    position: int
+    figure: str
+    strength: float
+    predicted: str = ""
+    error: str = ""
+    time: float = np.nan
 
 
 def check_size(n_items: int) -> None:
@@ -31,19 +42,28 @@ def write_predictions(
     items: pd.DataFrame,
     taxonomy: Taxonomy,
     classes: Sequence[int],
+    shown: np.ndarray | None = None,
 ) -> None:
-    """A page of predictions, least sure first."""
-    confidence = table["confidence"]
-    figures = ["" if np.isnan(value) else f"{value:.0%}" for value in confidence]
-    cards = table[["label", "category_path", "error"]].assign(
-        figure=figures, strength=confidence.fillna(0), time=np.nan
-    )
-    order = np.argsort(confidence.to_numpy(), kind="stable")  # items with no answer go last
+    """A page of predictions, least sure first.
+
+    `items` is the whole item table, which the download holds. `shown` is the position in it of
+    each row of `table`; without it, the two have the same rows.
+    """
+    positions = range(len(items)) if shown is None else shown.tolist()
+    cards = [
+        Card(position, f"{confidence:.0%}", confidence, label, error)
+        if not np.isnan(confidence)
+        else Card(position, "", 0, label, error)
+        for position, confidence, label, error in zip(
+            positions, table["confidence"], table["label"], table["error"], strict=True
+        )
+    ]
+    order = np.argsort(table["confidence"].to_numpy(), kind="stable")  # no answer goes last
     heading = {
         "title": f"Review of {len(table):,} predictions",
         "order": "The least sure come first.",
     }
-    _write(path, heading, cards.iloc[order], items.iloc[order], taxonomy, classes)
+    _write(path, heading, [cards[number] for number in order], items, taxonomy, classes)
 
 
 def write_results(
@@ -53,64 +73,59 @@ def write_results(
     items: pd.DataFrame,
     taxonomy: Taxonomy,
     classes: Sequence[int],
+    shown: np.ndarray | None = None,
 ) -> None:
-    """A page of search results, best first."""
-    scores = table["score"].to_numpy()
-    figures = [
-        f"#{rank}, score {score:.2f}" + (f", at {time:.1f} s" if time > 0 else "")
-        for rank, score, time in zip(table["rank"], scores, table["time"])
+    """A page of search results, best first. `items` and `shown` are as in `write_predictions`."""
+    positions = range(len(items)) if shown is None else shown.tolist()
+    lowest, highest = table["score"].min(), table["score"].max()
+    cards = [
+        Card(
+            position,
+            figure=f"#{rank}, score {score:.2f}" + (f", at {time:.1f} s" if time > 0 else ""),
+            strength=0.1 + 0.9 * (score - lowest) / (highest - lowest or 1),
+            time=time,
+        )
+        for position, rank, score, time in zip(
+            positions, table["rank"], table["score"], table["time"], strict=True
+        )
     ]
-    strength = (
-        0.1 + 0.9 * (scores - scores.min()) / (np.ptp(scores) or 1) if len(scores) else scores
-    )
-    cards = table[["time"]].assign(
-        label="", category_path="", error="", figure=figures, strength=strength
-    )
     heading = {"title": f"Search: {query}", "order": "The best matches come first."}
     _write(path, heading, cards, items, taxonomy, classes)
-
-
-def _label_set(taxonomy: Taxonomy, classes: Sequence[int]) -> str:
-    """How the manifest tells `venue train` which categories must stay predictable."""
-    if taxonomy == foursquare():
-        if len(classes) == len(taxonomy):
-            return "all"
-        if {taxonomy.names[node] for node in classes} == set(venue188()):
-            return "venue188"
-    return "|".join(taxonomy.paths[node] for node in classes)
 
 
 def _write(
     path: PathLike,
     heading: dict[str, str],
-    cards: pd.DataFrame,
+    cards: list[Card],
     items: pd.DataFrame,
     taxonomy: Taxonomy,
     classes: Sequence[int],
 ) -> None:
-    check_size(len(items))
-    images = thumbnails(items["path"].tolist(), cards["time"].tolist(), THUMBNAIL_SIDE)
-    cards = cards.drop(columns="time").assign(
-        thumbnail=list(map(data_url, images)),
-        **{name: items[name].to_numpy() for name in ("id", "path", "caption", "group")},
-    )
-    answered = (taxonomy.resolve(label) for label in cards["label"] if label)
-    counts = Counter(node for leaf in answered for node in taxonomy.lineages[leaf])
-    branches = [
-        {
-            "path": taxonomy.paths[n],
-            "name": taxonomy.names[n],
-            "depth": int(taxonomy.depths[n]) - 1,
-            "count": counts[n],
-        }
-        for n in sorted(counts)
-    ]
+    check_size(len(cards))
+    shown = np.array([card.position for card in cards], int)
+    carried = carried_rows(items, shown)
+    paths = items["path"].iloc[shown].tolist()
+    images = thumbnails(paths, [card.time for card in cards], THUMBNAIL_SIDE)
     data = {
-        "key": "venue:" + fingerprint(sorted(zip(items["id"], items["path"]))),
-        "items": cards.to_dict("records"),
-        "branches": branches,
-        "labels": sorted(taxonomy.labels),
-        "label_set": _label_set(taxonomy, classes),
-        "formula": FORMULA,
+        "manifest": describe_manifest(items, carried, shown, taxonomy, classes),
+        "tree": describe_tree(items, taxonomy),
+        "cards": [
+            {
+                "row": row,
+                "figure": card.figure,
+                "strength": card.strength,
+                "predicted": legible(card.predicted),
+                "error": legible(card.error),
+                "thumbnail": data_url(image),
+            }
+            for card, row, image in zip(cards, np.searchsorted(carried, shown).tolist(), images)
+        ],
     }
-    write_page(path, "review.html", data=data, **heading)
+    write_page(
+        path,
+        "review.html",
+        data=data,
+        n_hidden=len(carried) - len(cards),
+        n_left_out=len(items) - len(carried),
+        **heading,
+    )

@@ -1,114 +1,82 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+// The page as a whole: the filter, paging, and keeping up with other tabs.
+
 const PAGE = 60;
-const formula = new RegExp(`^${data.formula}`);
-const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\s]/g, "").toLowerCase();
-const labelOf = new Map(data.labels.map((label) => [fold(label), label]));
-
-// Confirmed labels outlast a reload, where the browser lets a page keep anything.
-let confirmed = new Map();
-try {
-  confirmed = new Map(JSON.parse(localStorage.getItem(data.key)));
-} catch {}
-let shown = data.items;
+let filtered = cards;
 let page = 0;
+let onScreen = [];
 
-function setLabel(item, label) {
-  if (label) confirmed.set(item.id, label);
-  else confirmed.delete(item.id);
-  try {
-    localStorage.setItem(data.key, JSON.stringify([...confirmed]));
-  } catch {}
-}
-
-function showCount() {
-  byId("download").textContent = `Download manifest (${confirmed.size} confirmed)`;
-}
-
-function makeCard(item) {
-  const card = byId("card").content.firstElementChild.cloneNode(true);
-  const part = (selector) => card.querySelector(selector);
-  for (const name of ["label", "figure", "caption", "error", "id"]) part(`.${name}`).textContent = item[name];
-  part(".path").textContent = item.category_path;
-  part(".bar").style.width = `${100 * item.strength}%`;
-  if (item.thumbnail) part("img").src = item.thumbnail;
-  else part("img").remove();
-
-  const input = part("input");
-  input.value = confirmed.get(item.id) ?? item.label;
-  const isConfirmed = () => confirmed.get(item.id) === input.value;
-  const paint = () => {
-    card.classList.toggle("confirmed", isConfirmed());
-    part("button").textContent = isConfirmed() ? "Undo" : "Confirm";
-    showCount();
-  };
-  input.addEventListener("focus", () => input.select());
-  input.addEventListener("input", () => {
-    input.setCustomValidity("");
-    setLabel(item, null);
-    paint();
-  });
-  part("form").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const label = labelOf.get(fold(input.value));
-    if (!label) {
-      input.setCustomValidity("Choose one of the listed categories.");
-      input.reportValidity();
-      return;
+/** How many cards show a label at or under each path. */
+function countBranches() {
+  const counts = new Map();
+  for (const card of cards) {
+    const names = shownPath(card).split(" > ");
+    for (let depth = 1; depth <= names.length; depth++) {
+      const path = names.slice(0, depth).join(" > ");
+      counts.set(path, (counts.get(path) ?? 0) + 1);
     }
-    setLabel(item, isConfirmed() ? null : label);
-    input.value = label;
-    paint();
-  });
-  paint();
-  return card;
+  }
+  return counts;
+}
+
+function showFilter() {
+  const filter = byId("filter");
+  const chosen = filter.value;
+  const counts = countBranches();
+  const options = tree.nodes
+    .filter(({ path }) => counts.has(path) || path === chosen)
+    .map(({ path }) => {
+      const names = path.split(" > ");
+      const indent = "\u2003".repeat(names.length - 1);
+      return new Option(`${indent}${names.at(-1)} (${counts.get(path) ?? 0})`, path);
+    });
+  filter.replaceChildren(new Option("All categories", ""), ...options);
+  filter.value = chosen;
+}
+
+function showTotals() {
+  const confirmed = manifest.rows.filter(labelOf).length;
+  byId("download").textContent = `Download manifest (${confirmed} confirmed)`;
+  showFilter();
 }
 
 function showPage(number) {
   page = number;
   const first = page * PAGE;
-  const items = shown.slice(first, first + PAGE);
-  byId("cards").replaceChildren(...items.map(makeCard));
-  byId("position").textContent = `${items.length ? first + 1 : 0}–${first + items.length} of ${shown.length}`;
+  onScreen = filtered.slice(first, first + PAGE).map((card) => makeCard(card, showTotals));
+  byId("cards").replaceChildren(...onScreen.map(({ element }) => element));
+  byId("position").textContent = `${onScreen.length ? first + 1 : 0}–${first + onScreen.length} of ${filtered.length}`;
   byId("back").disabled = page === 0;
-  byId("next").disabled = first + PAGE >= shown.length;
+  byId("next").disabled = first + PAGE >= filtered.length;
   window.scrollTo(0, 0);
 }
 
-function cell(text) {
-  return `"${(formula.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
+// A download in another tab touches every decision, so a burst of changes is taken up at once.
+let catchingUp = null;
+function catchUp() {
+  catchingUp ??= setTimeout(() => {
+    catchingUp = null;
+    loadAll();
+    for (const { paint } of onScreen) paint();
+    showTotals();
+  });
 }
 
-function download() {
-  const rows = data.items.map((item, number) => [
-    item.id,
-    item.path,
-    item.caption,
-    confirmed.get(item.id) ?? "",
-    item.group,
-    number ? "" : data.label_set,
-  ]);
-  const lines = [["id", "path", "caption", "label", "group", "label_set"], ...rows];
-  const text = lines.map((line) => line.map(cell).join(",") + "\r\n").join("");
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  link.download = "labels.csv";
-  link.click();
-}
-
-byId("labels").append(...data.labels.map((label) => new Option(label)));
-byId("filter").append(
-  new Option("All categories", ""),
-  ...data.branches.map(({ path, name, depth, count }) => new Option(`${"\u2003".repeat(depth)}${name} (${count})`, path)),
-);
-byId("filter").hidden = !data.branches.length;
 byId("filter").addEventListener("change", ({ target: { value } }) => {
-  shown = data.items.filter((item) => !value || `${item.category_path} > `.startsWith(`${value} > `));
+  filtered = cards.filter((card) => !value || `${shownPath(card)} > `.startsWith(`${value} > `));
   showPage(0);
 });
 byId("back").addEventListener("click", () => showPage(page - 1));
 byId("next").addEventListener("click", () => showPage(page + 1));
-byId("download").addEventListener("click", download);
-showCount();
+byId("download").addEventListener("click", (event) => isRepeat(event) || download());
+window.addEventListener("storage", catchUp);
+// A page that Back restores has heard nothing while it was away.
+window.addEventListener("pageshow", ({ persisted }) => persisted && catchUp());
+window.addEventListener("beforeunload", (event) => closingLosesWork() && event.preventDefault());
+
+byId("labels").append(...[...new Set(labelOfText.values())].sort().map((label) => new Option(label)));
+checkStorage();
+loadAll();
+takeOverVersion1();
+noteAgreements();
+showTotals();
 showPage(0);

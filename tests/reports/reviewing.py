@@ -1,0 +1,66 @@
+"""A person's steps in a review, for tests."""
+
+import pandas as pd
+
+from venue.reports.review import write_predictions
+from venue.sources import Settings, read_items
+from venue.taxonomy import foursquare
+
+TREE = foursquare()
+
+
+def write_manifest(path, labels, **columns):
+    """A manifest of captions whose ids are a, b, c and so on."""
+    ids = list("abcdefgh"[: len(labels)])
+    table = {"id": ids, "caption": [f"clip {name}" for name in ids], "label": labels}
+    pd.DataFrame(table | columns).to_csv(path, index=False)
+    return path
+
+
+def edit_label(path, item, label):
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    table.loc[table["id"] == item, "label"] = label
+    table.to_csv(path, index=False)
+
+
+def write_review(data, path, shown=None):
+    """A page that predicts Park for each item shown."""
+    items = read_items(data, Settings(), TREE)
+    park = TREE.resolve("Park")
+    answer = {"label": "Park", "category_path": TREE.paths[park], "confidence": 0.5, "error": ""}
+    table = pd.DataFrame(answer, range(len(items if shown is None else shown)))
+    write_predictions(path, table, items, TREE, [park], *([] if shown is None else [shown]))
+    return path
+
+
+class Tab:
+    """A review page, open in a tab."""
+
+    def __init__(self, profile, path):
+        self.page, self.folder = profile.new_page(), path.parent
+        self.page.goto(path.as_uri())
+
+    def card(self, item):
+        return self.page.locator(".card", has=self.page.locator(f'.id:text-is("{item}")'))
+
+    def choose(self, item, label):
+        self.card(item).locator("input").fill(label)
+        self.card(item).locator("input").press("Enter")
+
+    def wait_for(self, item, label):
+        self.card(item).locator(f'.label:text-is("{label}")').wait_for()
+
+    def download(self, name="download.csv"):
+        with self.page.expect_download() as download:
+            self.page.click("#download")
+        download.value.save_as(self.folder / name)
+        return self.folder / name
+
+    def table(self):
+        return pd.read_csv(self.download(), dtype=str, keep_default_na=False)
+
+    def labels(self):
+        return self.table()["label"].tolist()
+
+    def confirmed(self):
+        return self.page.locator(".confirmed .label").all_inner_texts()

@@ -1,0 +1,145 @@
+"""The user's manifest as a review page carries it, so that the download can give it back whole."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from venue.datasets.dataset import own_columns
+from venue.datasets.items import COLUMNS
+from venue.datasets.tables import FORMULA
+from venue.files import fingerprint
+from venue.reports.pages import legible
+from venue.taxonomy import Taxonomy, foursquare, venue188
+
+MAX_ROWS = 200_000
+# A browser stores a few megabytes, so keys are cut to 64 bits.
+KEY_LENGTH = 16
+
+
+def carried_rows(items: pd.DataFrame, shown: np.ndarray) -> np.ndarray:
+    """The positions of the rows to download: all, or of very many the shown and the labelled."""
+    if len(items) <= MAX_ROWS:
+        return np.arange(len(items))
+    return np.union1d(shown, np.flatnonzero(items["label"] != ""))
+
+
+def describe_manifest(
+    items: pd.DataFrame,
+    carried: np.ndarray,
+    shown: np.ndarray,
+    taxonomy: Taxonomy,
+    classes: Sequence[int],
+) -> dict[str, Any]:
+    """The rows at the positions `carried`, and what the page's script must know of their file."""
+    columns = [*COLUMNS, *own_columns(items)]
+    file = _describe_file(items)
+    rows = items.iloc[carried]
+    cells = zip(*(map(legible, rows[name].tolist()) for name in columns))
+    keys, splits = _item_keys(rows, file["key"]), _splits_once_labelled(items)[carried]
+    return {
+        "file": file,
+        "columns": list(map(legible, columns)),
+        "rows": [
+            {"key": key, "cells": row, "splitOnceLabelled": split}
+            for key, row, split in zip(keys, cells, splits)
+        ],
+        "labelSet": legible(_label_set(items, taxonomy, classes)),
+        "formula": FORMULA,
+        "version1Keys": _version_1_keys(items, shown),
+    }
+
+
+def describe_tree(items: pd.DataFrame, taxonomy: Taxonomy) -> dict[str, Any]:
+    """The categories, and the label that each of the manifest's own spellings stands for."""
+
+    def meaning(text: str) -> str:
+        nodes = taxonomy.matches(text)
+        return taxonomy.labels[nodes[0]] if len(nodes) == 1 else text
+
+    written = sorted({*items["label"], *_own_categories(items, taxonomy)} - {""})
+    return {
+        "nodes": [
+            {"label": legible(label), "path": legible(path), "id": legible(category_id)}
+            for label, path, category_id in zip(taxonomy.labels, taxonomy.paths, taxonomy.ids)
+        ],
+        "spellings": [(legible(text), legible(meaning(text))) for text in written],
+    }
+
+
+def _describe_file(items: pd.DataFrame) -> dict[str, Any]:
+    """Which input the labels are from, and when it last changed (in ms; 0 if that is unknown)."""
+    manifest = items.attrs.get("manifest", "")
+    is_there = Path(manifest).is_file()
+    source = Path(manifest or items.attrs.get("source", ""))
+    return {
+        "key": fingerprint(str(source.resolve()))[:KEY_LENGTH],
+        "modified": Path(manifest).stat().st_mtime * 1000 if is_there else 0,
+        "isDownload": "label_set" in items,
+    }
+
+
+def _item_keys(items: pd.DataFrame, file_key: str) -> list[str]:
+    """The key under which a browser keeps each item's decision, the same in every page.
+
+    An item goes by its file, or else its caption: an id may be a mere row number, and one file
+    has other ids in a folder than in a manifest. The id only parts rows that are otherwise alike.
+    """
+    subjects = [
+        os.path.normpath(legible(path)) if path else legible(caption) or f"{file_key}:{item_id}"
+        for item_id, path, caption in zip(items["id"], items["path"], items["caption"])
+    ]
+    counts = Counter(subjects)
+    return [
+        fingerprint([subject, legible(item_id) if counts[subject] > 1 else ""])[:KEY_LENGTH]
+        for subject, item_id in zip(subjects, items["id"])
+    ]
+
+
+def _version_1_keys(items: pd.DataFrame, shown: np.ndarray) -> list[str]:
+    """Where a page of release 1.0 kept its decisions, had it shown these items, all, or a split."""
+    splits = [items[items["split"] == name] for name in sorted(set(items["split"]) - {""})]
+    return [
+        "venue:" + fingerprint(sorted(zip(part["id"], part["path"])))
+        for part in (items.iloc[shown], items, *splits)
+    ]
+
+
+def _splits_once_labelled(items: pd.DataFrame) -> np.ndarray:
+    """Each row's split, should it have a label in a download where labelled rows have splits.
+
+    Training passes over a blank split there. So a blank becomes `train`, or the split that the
+    row's group is in, since a group on two sides would leak.
+    """
+    groups, splits = items["group"].to_numpy(object), items["split"].to_numpy(object)
+    blank, labelled = splits == "", (items["label"] != "").to_numpy()
+    split_of_group = {group: split for group, split in zip(groups, splits) if group and split}
+    filled = np.array([split_of_group.get(group, "train") for group in groups], object)
+    # A labelled row that the user's own splits leave out stays out.
+    left_out = labelled & (labelled & ~blank).any()
+    return np.where(blank & ~left_out, filled, splits)
+
+
+def _own_categories(items: pd.DataFrame, taxonomy: Taxonomy) -> list[str]:
+    """The categories that an earlier download declared, and that this page's tree lacks."""
+    declared = [name for cell in items.get("label_set", []) if cell for name in cell.split("|")]
+    return [
+        name
+        for name in dict.fromkeys(declared)
+        if name not in ("all", "venue188") and not taxonomy.matches(name)
+    ]
+
+
+def _label_set(items: pd.DataFrame, taxonomy: Taxonomy, classes: Sequence[int]) -> str:
+    """How the manifest tells `venue train` which categories must stay predictable."""
+    own = _own_categories(items, taxonomy)
+    if taxonomy == foursquare() and not own:
+        if len(classes) == len(taxonomy):
+            return "all"
+        if {taxonomy.names[node] for node in classes} == set(venue188()):
+            return "venue188"
+    return "|".join([*(taxonomy.paths[node] for node in classes), *own])
