@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from venue.datasets.items import COLUMNS
+from venue.datasets.dataset import own_columns
 from venue.taxonomy import Taxonomy
 
 NO_NODE = -1
@@ -77,9 +77,3 @@ def answer_table(
             column = f"input_{column}"
         table[column] = items[name].to_numpy()
     return pd.DataFrame(table)
-
-
-def own_columns(items: pd.DataFrame) -> list[str]:
-    """The columns that the user added to a manifest."""
-    private = ("_media_key", "_text_key", "_mark", "label_set")
-    return [name for name in items.columns if name not in (*COLUMNS, *private)]

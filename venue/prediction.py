@@ -29,6 +29,7 @@ class Predicted(NamedTuple):
     table: pd.DataFrame
     model: Pipeline
     items: pd.DataFrame
+    positions: np.ndarray
 
 
 def name_match(
@@ -125,7 +126,8 @@ def run_prediction(
     return Predicted(
         pipeline.answer(dataset, positions, *answer_options),
         pipeline,
-        dataset.items.iloc[positions],
+        dataset.items,
+        positions,
     )
 
 

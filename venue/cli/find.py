@@ -80,9 +80,8 @@ def search(
         if output and output.suffix.lower() == ".html":
             taxonomy, classes = read_label_set(None, index.dataset.taxonomy)
             classes = pipeline.nodes.tolist() if pipeline else classes
-            review.write_results(
-                output, query, table, index.items.iloc[table.index], taxonomy, classes
-            )
+            items, shown = index.dataset.items, index.positions[table.index]
+            review.write_results(output, query, table, items, taxonomy, classes, shown)
         elif output and output.suffix.lower() in TREC_ENDINGS:
             write_trec(table, topic, output)
         elif output:

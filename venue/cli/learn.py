@@ -130,12 +130,12 @@ def predict(
 
         is_page = output is not None and output.suffix.lower() == ".html"
         check = review.check_size if is_page else None
-        table, pipeline, items = run_prediction(
+        table, pipeline, items, positions = run_prediction(
             data, model, labels, split, (top_k, min_confidence), Settings(**options), check
         )
         if output and is_page:
             review.write_predictions(
-                output, table, items, pipeline.taxonomy, pipeline.nodes.tolist()
+                output, table, items, pipeline.taxonomy, pipeline.nodes.tolist(), positions
             )
         elif output:
             write_table(table, output)
