@@ -12,6 +12,10 @@ class ItemError(Exception):
     """One item cannot be read. Its reason is recorded and the other items go on."""
 
 
+class PassingError(ItemError):
+    """The fault is the machine's and not the file's, so another try may succeed."""
+
+
 def unknown_choice(kind: str, value: str, choices: Iterable[str]) -> VenueError:
     """Build the error for a name that is not among a short list of choices."""
     choices = list(choices)

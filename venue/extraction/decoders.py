@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from venue.errors import ItemError, VenueError
+from venue.errors import ItemError, PassingError, VenueError
 from venue.extraction.worker import Request
 from venue.media.decode import Media
 
@@ -97,7 +97,8 @@ class Decoder:
             finally:
                 timer.cancel()
             if isinstance(reply, Exception):
-                return Failure(str(reply), retry=not isinstance(reply, ItemError))
+                is_final = isinstance(reply, ItemError) and not isinstance(reply, PassingError)
+                return Failure(str(reply), retry=not is_final)
             return reply
         return Failure("the decoder crashed on this file", retry=True)
 

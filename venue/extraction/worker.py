@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venue.errors import ItemError
+from venue.errors import ItemError, PassingError
 from venue.media.decode import Media, decode
 from venue.media.sampling import Sampling
+from venue.media.source import OUT_OF_MEMORY
 
 Prepare = Callable[[np.ndarray], np.ndarray]
 
@@ -31,12 +32,14 @@ def answer(request: Request) -> Media | ItemError:
     """What a file holds, or why it cannot be read."""
     try:
         media = decode(request.path, request.sampling, request.rate)
+        if media.frames is not None and request.prepare_frames:
+            media.frames = request.prepare_frames(media.frames)
+        if media.sound is not None and request.prepare_sound:
+            media.sound = request.prepare_sound(media.sound)
     except ItemError as error:
         return error
-    if media.frames is not None and request.prepare_frames:
-        media.frames = request.prepare_frames(media.frames)
-    if media.sound is not None and request.prepare_sound:
-        media.sound = request.prepare_sound(media.sound)
+    except MemoryError:
+        return PassingError(OUT_OF_MEMORY)
     return media
 
 

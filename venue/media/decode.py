@@ -1,34 +1,26 @@
 """Reading the picture and the sound of one local file, in one process."""
 
-import stat
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from venue.errors import ItemError
-from venue.media.pictures import is_photo, read_photo
-from venue.media.sampling import MAX_PIXELS, Sampling, check_duration
+from venue.media import containers
+from venue.media.blanks import Images, without_blanks
+from venue.media.photos import is_photo, read_photo
+from venue.media.sampling import Sampling, check_duration
+from venue.media.source import open_source, size_of
 from venue.media.tracks import AudioTrack, VideoTrack
+from venue.media.truncation import check_whole
 
-# Self-contained formats only. Playlists and scripts (hls, concat, dash) would open other files.
-OPEN_OPTIONS = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,"
-    "mp3,wav,w64,flac,aac,ac3,eac3,aiff,amr,caf",
-}
 # Up to this size a file's packets stay in memory between noting and decoding them.
 HOLD_BYTES = 64 << 20
-# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise; 19 has no such option.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
 _WORDS = {"visual": "picture", "audio": "sound"}
 
 
@@ -46,105 +38,100 @@ class Media:
 def decode(path: str, sampling: Sampling | None, rate: int | None) -> Media:
     """Read frames (n_frames, height, width, 3) if `sampling` is given, and mono sound at `rate`.
 
-    Raises `ItemError` if the file cannot be read at all.
+    Raises `ItemError` if the file cannot be read at all: a `PassingError` if it may be later.
     """
-    if "://" in path:
-        raise ItemError("a URL is not followed; download the file and give its path")
-    try:
-        status = Path(path).stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise ItemError("not a regular file")
-        if not status.st_size:
-            raise ItemError("the file is empty")
-        if is_photo(path):
-            return Media(read_photo(path, sampling)[None] if sampling else None)
-        return _decode_clip(path, sampling, rate, hold=status.st_size <= HOLD_BYTES)
-    except av.FFmpegError as error:
-        raise ItemError(f"not a media file, or a damaged one ({error.strerror})") from None
-    except OSError as error:
-        raise ItemError(str(error.strerror).lower()) from None
+    with open_source(path) as file:
+        if is_photo(file):
+            return _decode_photo(file, sampling) if sampling else Media()
+        with containers.refusing_damage(), containers.open_container(file) as container:
+            return _Clip(file, container, sampling, rate).decode()
 
 
-def _open(path: str) -> InputContainer:
-    return av.open(
-        f"file:{path}",
-        container_options=OPEN_OPTIONS,
-        options={"max_pixels": str(MAX_PIXELS)},
-        **_LENIENT_TAGS,
-    )
+def _decode_photo(file: BinaryIO, sampling: Sampling) -> Media:
+    images, duration = read_photo(file, sampling)
+    times, frames = _stacked(images, sampling)
+    return Media(frames, times, duration)
 
 
-def _packets(container: InputContainer, streams: list[int]) -> Iterator[tuple[int, av.Packet]]:
-    # Damage further on does not spoil the packets before it.
-    with suppress(av.FFmpegError):
-        for packet in container.demux([container.streams[index] for index in streams]):
-            if packet.size:
-                yield packet.stream_index, packet
+def _stacked(images: Images, sampling: Sampling) -> tuple[np.ndarray, np.ndarray]:
+    """The pictures' times in order, and their pixels in their final shape."""
+    fitted = {time: sampling.cropped(images[time]) for time in sorted(images)}
+    # A stream may change its size midway, which matters only where the shape is kept.
+    shape = fitted[min(fitted)].shape
+    times = [time for time, image in fitted.items() if image.shape == shape]
+    return np.array(times), np.stack([fitted[time] for time in times])
 
 
-def _decode_clip(path: str, sampling: Sampling | None, rate: int | None, hold: bool) -> Media:
-    media = Media()
-    tracks: dict[int, VideoTrack | AudioTrack] = {}
+class _Clip:
+    """The wanted tracks of an open clip. One that fails is dropped, and the other goes on."""
+
+    def __init__(
+        self, file: BinaryIO, container: InputContainer, sampling: Sampling | None, rate: int | None
+    ) -> None:
+        self.file, self.container = file, container
+        self.media = Media()
+        self.held: list[av.Packet] | None = [] if size_of(file) <= HOLD_BYTES else None
+        if not containers.is_broadcast(container):  # whose clock may jump by hours
+            check_duration((container.duration or 0) / av.time_base)
+        video, audio = containers.shown_video(container), containers.played_audio(container)
+        if video is None and audio is None:
+            raise ItemError("the file has neither picture nor sound")
+        self.tracks: dict[int, VideoTrack | AudioTrack] = {}
+        if sampling and video is not None:
+            self.tracks[video.index] = VideoTrack(video, sampling)
+        if rate and audio is not None:
+            self.tracks[audio.index] = AudioTrack(audio, rate)
+
+    def decode(self) -> Media:
+        if not self.tracks:
+            return self.media
+        self._note_packets()
+        check_whole(self.file, self.container, list(self.tracks.values()))
+        for index in list(self.tracks):
+            with self._blaming(index) as track:
+                track.plan()
+        self._offer_packets()
+        for index in list(self.tracks):
+            with self._blaming(index) as track:
+                if isinstance(track, VideoTrack):
+                    self.media.times, self.media.frames = self._frames(index, track)
+                    self.media.duration = track.duration
+                else:
+                    self.media.sound = track.result()
+        return self.media
+
+    def _note_packets(self) -> None:
+        for packet in containers.read_packets(self.container, list(self.tracks)):
+            self.tracks[packet.stream_index].timeline.note(packet)
+            if self.held is not None:
+                self.held.append(packet)
+
+    def _offer_packets(self) -> None:
+        seen: Counter[int] = Counter()
+        for packet in self._read_again(list(self.tracks)):
+            index = packet.stream_index
+            self.tracks[index].offer(seen[index], packet)
+            seen[index] += 1
+
+    def _read_again(self, streams: list[int]) -> Generator[av.Packet, None, None]:
+        if self.held is not None:
+            yield from (packet for packet in self.held if packet.stream_index in streams)
+        elif streams:
+            with containers.open_container(self.file) as container:
+                yield from containers.read_packets(container, streams)
+
+    def _frames(self, index: int, track: VideoTrack) -> tuple[np.ndarray, np.ndarray]:
+        def fetch(moments: Sequence[float]) -> Images:
+            with closing(self._read_again([index])) as packets:
+                return track.fetch(moments, packets)
+
+        images = without_blanks(track.result(), track.duration, track.sampling, fetch)
+        return _stacked(images, track.sampling)
 
     @contextmanager
-    def blaming(index: int) -> Iterator[VideoTrack | AudioTrack]:
+    def _blaming(self, index: int) -> Iterator[VideoTrack | AudioTrack]:
         try:
-            yield tracks[index]
+            yield self.tracks[index]
         except ItemError as error:
-            modality = "visual" if isinstance(tracks.pop(index), VideoTrack) else "audio"
-            media.errors[modality] = f"the {_WORDS[modality]} cannot be decoded ({error})"
-
-    with _open(path) as container:
-        check_duration((container.duration or 0) / av.time_base)
-        cover = av.stream.Disposition.attached_pic
-        videos = [stream for stream in container.streams.video if not stream.disposition & cover]
-        if not videos and not container.streams.audio:
-            raise ItemError("the file has neither picture nor sound")
-        if sampling and videos:
-            best = container.streams.best("video")
-            video = next((stream for stream in videos if stream is best), videos[0])
-            tracks[video.index] = VideoTrack(video, sampling)
-        if rate and container.streams.audio:
-            audio = next((s for s in container.streams.audio if s.codec_context), None)
-            audio = audio or container.streams.audio[0]
-            tracks[audio.index] = AudioTrack(audio, rate)
-        if not tracks:
-            return media
-
-        held = []
-        for index, packet in _packets(container, list(tracks)):
-            tracks[index].note(packet)
-            if hold:
-                held.append((index, packet))
-        for index in list(tracks):
-            with blaming(index) as track:
-                track.plan()
-        if container.format.name.startswith("mov"):
-            _check_whole(list(tracks.values()))
-
-        seen: Counter[int] = Counter()
-        for index, packet in held if hold or not tracks else _read_again(path, list(tracks)):
-            if index in tracks:
-                tracks[index].offer(seen[index], packet)
-                seen[index] += 1
-        for index in list(tracks):
-            with blaming(index) as track:
-                if isinstance(track, VideoTrack):
-                    media.times, media.frames = track.result()
-                    media.duration = track.duration
-                else:
-                    media.sound = track.result()
-    return media
-
-
-def _read_again(path: str, streams: list[int]) -> Iterator[tuple[int, av.Packet]]:
-    with _open(path) as container:
-        yield from _packets(container, streams)
-
-
-def _check_whole(tracks: list[VideoTrack | AudioTrack]) -> None:
-    """An MP4's header gives its true length, so a download that broke off can be told."""
-    for track in tracks:
-        declared = (track.stream.duration or 0) * track.tick
-        if len(track.stamps) < track.stream.frames and track.duration < 0.9 * declared - 0.2:
-            raise ItemError(f"the file is cut short: {track.duration:.1f} of {declared:.1f} s")
+            modality = "visual" if isinstance(self.tracks.pop(index), VideoTrack) else "audio"
+            self.media.errors[modality] = f"the {_WORDS[modality]} cannot be decoded ({error})"

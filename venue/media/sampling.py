@@ -1,5 +1,6 @@
 """Which frames of a clip are wanted, at what size, and the least decoding that yields them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from venue.errors import ItemError
 
-MAX_PIXELS = 120_000_000
+MAX_PIXELS = 250_000_000
 MAX_SECONDS = 12 * 3600
+Fit = Literal["stretch", "crop", "squash", "border", "within"]
+Interpolation = Literal["bilinear", "bicubic", "lanczos"]
 
 
 @dataclass(frozen=True)
@@ -16,29 +19,43 @@ class Sampling:
     """About one frame each `interval` seconds, fitted to a square of side `size`.
 
     `stretch` fills the square. `crop` scales the shorter side to `shorter` and takes the centre.
-    `within` keeps the picture's shape and only shrinks it. With `at`, only the frame that is
-    shown at that time is wanted.
+    `squash` scales both sides to `shorter`, and `border` the longer one, before they take the
+    centre; `border` pads with the colour `fill`. `within` keeps the picture's shape and only
+    shrinks it. With `at`, only the frame that is shown at that time is wanted.
     """
 
     size: int
-    fit: Literal["stretch", "crop", "within"] = "stretch"
+    fit: Fit = "stretch"
     shorter: int = 0
-    interpolation: Literal["bilinear", "bicubic"] = "bicubic"
+    interpolation: Interpolation = "bicubic"
     interval: float = 1.0
     min_frames: int = 1
     max_frames: int = 128
     at: float | None = None
+    fill: tuple[int, ...] | None = None
 
     def count(self, duration: float) -> int:
         """How many frames a clip of this length gives."""
         return min(max(int(duration / self.interval + 0.4), self.min_frames), self.max_frames)
 
+    def moments(self, duration: float) -> list[float]:
+        """The seconds at which frames are wanted: `at`, or the middles of equal slots."""
+        if self.at is not None:
+            return [self.at + 1e-3]
+        count = self.count(duration)
+        return [(number + 0.5) * (duration / count) for number in range(count)]
+
     def scaled(self, width: float, height: float) -> tuple[int, int]:
         """The width and height to which a picture is scaled, before any crop."""
         if self.fit == "stretch":
             return self.size, self.size
+        if self.fit == "squash":
+            return self.shorter, self.shorter
         if max(width, height) > 100 * min(width, height):
             raise ItemError("the picture is over 100 times as long as it is wide")
+        if self.fit == "border":
+            ratio = max(width, height) / self.shorter
+            return max(1, round(width / ratio)), max(1, round(height / ratio))
         if self.fit == "crop":
             scale = self.shorter / min(width, height)
         else:
@@ -47,10 +64,20 @@ class Sampling:
 
     def cropped(self, image: np.ndarray) -> np.ndarray:
         """The part of a scaled image that is kept."""
-        if self.fit != "crop":
+        if self.fit in ("stretch", "within"):
             return image
+        if self.fit == "border":
+            image = self._padded(image)
         top, left = (round((side - self.size) / 2) for side in image.shape[:2])
         return image[top : top + self.size, left : left + self.size]
+
+    def _padded(self, image: np.ndarray) -> np.ndarray:
+        height, width = image.shape[:2]
+        shape = max(height, self.size), max(width, self.size), 3
+        canvas = np.full(shape, self.fill or 0, np.uint8)
+        top, left = (shape[0] - height) // 2, (shape[1] - width) // 2
+        canvas[top : top + height, left : left + width] = image
+        return canvas
 
 
 def check_pixels(width: int, height: int) -> None:
@@ -81,19 +108,15 @@ def plan_runs(
     `times` and `is_key` describe the packets in decoding order; a negative time is never shown.
     A slot gives its key frame if it has one, which costs one packet, and else its middle frame.
     """
-    shown = np.flatnonzero(times >= 0)
-    shown = shown[np.argsort(times[shown], kind="stable")]
-    keys = np.flatnonzero(is_key) if is_key.any() else np.zeros(1, int)
-    count = sampling.count(duration)
-    slot = duration / count
-    middles = (np.arange(count) + 0.5) * slot
+    middles = sampling.moments(duration)
     if sampling.at is not None:
-        count, slot, middles = 1, 0, np.array([sampling.at + 1e-3])
-    wanted = shown[(np.searchsorted(times[shown], middles, side="right") - 1).clip(0)]
+        return runs_at(times, is_key, middles)
+    count, slot = len(middles), duration / len(middles)
+    wanted = _shown_at(times, middles)
+    keys = _key_packets(is_key)
 
     def start(packet: int) -> int:
-        before = keys[(keys <= packet) & (times[keys] <= times[packet])]
-        return int(before[-1]) if len(before) else 0
+        return _start(times, keys, packet)
 
     shown_keys = keys[times[keys] >= 0]
     for number in reversed(range(count if len(shown_keys) else 0)):
@@ -103,12 +126,38 @@ def plan_runs(
         passed = number + 1 < count and start(wanted[number + 1]) == start(wanted[number])
         if in_slot and not passed:
             wanted[number] = key
+    return _runs(times, keys, wanted)
 
+
+def runs_at(times: np.ndarray, is_key: np.ndarray, moments: Sequence[float]) -> list[Run]:
+    """Take the very frames that are shown at `moments`."""
+    return _runs(times, _key_packets(is_key), _shown_at(times, moments))
+
+
+def _key_packets(is_key: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(is_key) if is_key.any() else np.zeros(1, int)
+
+
+def _shown_at(times: np.ndarray, moments: Sequence[float]) -> np.ndarray:
+    """The packet that is on the screen at each moment."""
+    shown = np.flatnonzero(times >= 0)
+    shown = shown[np.argsort(times[shown], kind="stable")]
+    return shown[(np.searchsorted(times[shown], moments, side="right") - 1).clip(0)]
+
+
+def _start(times: np.ndarray, keys: np.ndarray, packet: int) -> int:
+    """The key frame from which a packet can be decoded."""
+    before = keys[(keys <= packet) & (times[keys] <= times[packet])]
+    return int(before[-1]) if len(before) else 0
+
+
+def _runs(times: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> list[Run]:
     runs: list[Run] = []
     for packet in sorted(set(wanted.tolist()), key=lambda packet: times[packet]):
-        if runs and start(packet) <= runs[-1].last:
+        start = _start(times, keys, packet)
+        if runs and start <= runs[-1].last:
             first, last, earlier = runs.pop()
             runs.append(Run(first, max(last, packet), [*earlier, times[packet]]))
         else:
-            runs.append(Run(start(packet), packet, [times[packet]]))
+            runs.append(Run(start, packet, [times[packet]]))
     return runs

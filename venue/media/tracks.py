@@ -1,7 +1,6 @@
 """Decoding only the packets that are needed, of one video or one audio stream."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -9,8 +8,11 @@ import av
 import numpy as np
 
 from venue.errors import ItemError
-from venue.media.pictures import FrameConverter
-from venue.media.sampling import Sampling, check_duration, check_pixels, plan_runs
+from venue.media.blanks import Images
+from venue.media.downmix import downmix
+from venue.media.frames import FrameConverter
+from venue.media.sampling import Run, Sampling, check_duration, check_pixels, plan_runs, runs_at
+from venue.media.timeline import Timeline
 
 # Sound longer than a minute is sampled: six excerpts of ten seconds.
 EXCERPTS, EXCERPT_SECONDS = 6, 10.0
@@ -23,46 +25,29 @@ class Track:
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         self.decoder = stream.codec_context
-        self.tick = float(stream.time_base)
-        self.stamps: list[int] = []
-        self.keys: list[bool] = []
-        self.hidden: list[int] = []
-        self.end = 0
-        self.origin = self.duration = 0.0
+        self.timeline = Timeline(stream)
         self.problem = "no decoder for its codec" if self.decoder is None else "it is empty"
-
-    def note(self, packet: av.Packet) -> None:
-        """Record a packet's time. A container may leave that out, or be wrong about the total."""
-        stamp = packet.pts
-        if stamp is None:
-            stamp = self.end if packet.dts is None else packet.dts
-        if packet.is_discard:
-            self.hidden.append(len(self.stamps))
-        end = stamp + (packet.duration or 1)
-        self.end = max(self.end, end) if self.stamps else end
-        self.stamps.append(stamp)
-        self.keys.append(packet.is_keyframe)
 
     def measure(self) -> np.ndarray:
         """Each packet's time from the first that is shown; negative for those edited out."""
-        times = np.array(self.stamps) * self.tick
-        shown = np.delete(times, self.hidden)
-        if self.decoder is None or not len(shown):
+        if self.decoder is None or self.timeline.is_empty:
             raise ItemError(self.problem)
-        self.origin = shown.min()
-        self.duration = self.end * self.tick - self.origin
-        check_duration(self.duration)
-        times -= self.origin
-        times[self.hidden] = -1
-        return times
+        check_duration(self.timeline.duration)
+        return self.timeline.times()
 
     def decode(self, packet: av.Packet | None) -> list[Any]:
         """Decode a packet, or drain with None. A damaged one is skipped, as a player would."""
         try:
             return self.decoder.decode(packet)
         except av.FFmpegError as error:
-            self.problem = str(error.strerror)
+            self.note_damage(error)
             return []
+
+    def note_damage(self, error: av.FFmpegError) -> None:
+        """Keep the reason, in case nothing can be decoded. A lack of memory is no damage."""
+        if isinstance(error, MemoryError):
+            raise error
+        self.problem = str(error.strerror)
 
 
 class VideoTrack(Track):
@@ -73,20 +58,24 @@ class VideoTrack(Track):
             self.decoder.thread_count = 1  # there is a worker on every core
         self.sampling = sampling
         self.convert = FrameConverter(sampling, float(stream.sample_aspect_ratio or 1))
-        self.images: dict[float, np.ndarray] = {}
         self.previous: av.VideoFrame | None = None
 
     def plan(self) -> None:
-        times = self.measure()
-        self.runs = plan_runs(times, np.array(self.keys), self.duration, self.sampling)
-        self.times, self.wanted = times, {time for run in self.runs for time in run.times}
+        self.times = self.measure()
+        self.origin, self.duration = self.timeline.origin, self.timeline.duration
+        self.is_key = np.array(self.timeline.keys)
+        self._begin(plan_runs(self.times, self.is_key, self.duration, self.sampling))
+
+    def _begin(self, runs: list[Run]) -> None:
+        self.runs, self.wanted = runs, {time for run in runs for time in run.times}
+        self.images: Images = {}
 
     def offer(self, number: int, packet: av.Packet) -> None:
         if not self.runs or number < self.runs[0].first:
             return
         # Frames that no other depends on are decoded only if they are wanted themselves.
         self.decoder.skip_frame = "DEFAULT" if self.times[number] in self.wanted else "NONREF"
-        packet.pts = self.stamps[number]
+        packet.pts = self.timeline.stamps[number]
         frames = self.decode(packet)
         run = self.runs[0]
         if number == run.last:
@@ -104,19 +93,28 @@ class VideoTrack(Track):
             self.runs.pop(0)
 
     def _time(self, frame: av.VideoFrame) -> float:
-        return (frame.pts or 0) * self.tick - self.origin
+        return (frame.pts or 0) * self.timeline.tick - self.origin
 
     def _keep(self, frame: av.VideoFrame) -> None:
-        self.images[max(self._time(frame), 0.0)] = self.convert(frame)
+        try:
+            self.images[max(self._time(frame), 0.0)] = self.convert(frame)
+        except av.FFmpegError as error:
+            self.note_damage(error)
 
-    def result(self) -> tuple[np.ndarray, np.ndarray]:
-        """The frames' times and pixels."""
+    def result(self) -> Images:
+        """The frames that were planned."""
         if not self.images:
             raise ItemError(self.problem)
-        times = sorted(self.images)
-        # A stream may change its size midway, which matters only where the shape is kept.
-        times = [time for time in times if self.images[time].shape == self.images[times[0]].shape]
-        return np.array(times), np.stack([self.images[time] for time in times])
+        return self.images
+
+    def fetch(self, moments: Sequence[float], packets: Iterable[av.Packet]) -> Images:
+        """The frames that are shown at `moments`, from another pass over this track's packets."""
+        self._begin(runs_at(self.times, self.is_key, moments))
+        for number, packet in enumerate(packets):
+            self.offer(number, packet)
+            if not self.runs:
+                break
+        return self.images
 
 
 class AudioTrack(Track):
@@ -127,33 +125,61 @@ class AudioTrack(Track):
 
     def plan(self) -> None:
         times = self.measure()
-        slot = self.duration / EXCERPTS
-        self.wanted = (np.abs(times % slot - slot / 2) <= EXCERPT_SECONDS / 2).tolist()
+        # The excerpts are spread over the sound that there is, and none falls into a gap.
+        steps = np.diff(times, append=self.timeline.duration)
+        steps = steps.clip(0, max(1.0, 2 * np.median(steps)))
+        played = np.cumsum(steps) - steps
+        self.seconds = max(steps.sum(), self.timeline.tick)
+        slot = self.seconds / EXCERPTS
+        self.wanted = (np.abs(played % slot - slot / 2) <= EXCERPT_SECONDS / 2).tolist()
 
     def offer(self, number: int, packet: av.Packet) -> None:
         if self.wanted[number]:
             self.frames += self.decode(packet)
 
-    def _resampled(self) -> Iterator[np.ndarray]:
+    def _waves(self) -> Iterator[np.ndarray]:
         def form(frame: av.AudioFrame) -> tuple[str, str, int]:
             return frame.format.name, frame.layout.name, frame.sample_rate
 
-        # One long frame resamples far faster than hundreds of short ones.
         for _, frames in groupby(self.frames, form):
-            queue, resampler = av.AudioFifo(), av.AudioResampler("flt", "mono", self.rate)
-            with suppress(av.FFmpegError):
-                for frame in frames:
-                    frame.pts = None
-                    queue.write(frame)
-                for part in [*resampler.resample(queue.read()), *resampler.resample(None)]:
-                    yield part.to_ndarray()[0]
+            try:
+                yield from _mono(_joined(frames), self.rate)
+            except av.FFmpegError as error:
+                self.note_damage(error)
 
     def result(self) -> np.ndarray | None:
         """The mono waveform, or None for digital silence."""
         self.frames += self.decode(None)
-        parts = list(self._resampled())
-        seconds = min(self.duration, EXCERPTS * EXCERPT_SECONDS)
+        parts = list(self._waves())
+        seconds = min(self.seconds, EXCERPTS * EXCERPT_SECONDS)
         if not parts or sum(map(len, parts)) < 0.25 * (seconds - 0.5) * self.rate:
             raise ItemError(self.problem)
         wave = np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0)
         return wave if np.abs(wave).max() > SILENCE else None
+
+
+def _joined(frames: Iterable[av.AudioFrame]) -> av.AudioFrame:
+    """One long frame, which converts far faster than hundreds of short ones."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+    joined = queue.read()
+    assert joined is not None
+    return joined
+
+
+def _mono(frame: av.AudioFrame, rate: int) -> list[np.ndarray]:
+    """A frame's sound in one channel at `rate`, in consecutive parts."""
+    names = [channel.name for channel in frame.layout.channels]
+    interleaved = np.concatenate(_converted(frame, av.AudioResampler("flt")))
+    if not np.isfinite(interleaved).all():
+        interleaved = np.nan_to_num(interleaved, posinf=0, neginf=0)
+    wave = downmix(interleaved.reshape(-1, len(names)), names)
+    mono = av.AudioFrame.from_ndarray(wave[None], "flt", "mono")
+    mono.sample_rate = frame.sample_rate
+    return _converted(mono, av.AudioResampler(rate=rate))
+
+
+def _converted(frame: av.AudioFrame, resampler: av.AudioResampler) -> list[np.ndarray]:
+    return [part.to_ndarray()[0] for part in resampler.resample(frame) + resampler.resample(None)]

@@ -1,0 +1,87 @@
+"""Opening a clip, choosing its tracks and reading their packets."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import av
+from av.container import InputContainer
+
+from venue.errors import ItemError
+from venue.media.sampling import MAX_PIXELS
+
+# Self-contained formats only. Playlists and scripts (hls, concat, dash) would open other files.
+OPEN_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf,ogg,gif,mxf,"
+    "mp3,wav,w64,flac,aac,ac3,eac3,aiff,amr,caf",
+}
+# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise; 19 has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
+# The second is what a file raises when a damaged header sends FFmpeg to an impossible position.
+_DAMAGE = (av.FFmpegError, OSError)
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Blame the file for what FFmpeg raises in this block, unless memory ran out."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except _DAMAGE as error:
+        raise ItemError(f"not a media file, or a damaged one ({error.strerror})") from None
+
+
+def open_container(file: BinaryIO) -> InputContainer:
+    """Read a clip's header. Only one container at a time can be reading from a file."""
+    file.seek(0)
+    return av.open(
+        file,
+        "r",
+        container_options=OPEN_OPTIONS,
+        options={"max_pixels": str(MAX_PIXELS)},
+        **_LENIENT_TAGS,
+    )
+
+
+def format_of(container: Any) -> str:
+    """FFmpeg's first name for the format: "mov" for MP4 too, and "matroska" for WebM."""
+    return container.format.name.partition(",")[0]
+
+
+def is_broadcast(container: Any) -> bool:
+    """Whether this is a format whose files are joined end to end, each with its own clock."""
+    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+
+
+def shown_video(container: InputContainer) -> av.VideoStream | None:
+    """The video track that a player would show. Cover art is none."""
+    cover = av.stream.Disposition.attached_pic
+    videos = [stream for stream in container.streams.video if not stream.disposition & cover]
+    best = container.streams.best("video")
+    return max(videos, key=lambda stream: (*_standing(stream), stream is best), default=None)
+
+
+def played_audio(container: InputContainer) -> av.AudioStream | None:
+    """The audio track that a player would play."""
+    return max(container.streams.audio, key=_standing, default=None)
+
+
+def _standing(stream: av.stream.Stream) -> tuple[bool, bool]:
+    is_default = bool(stream.disposition & av.stream.Disposition.default)
+    return stream.codec_context is not None, is_default
+
+
+def read_packets(container: InputContainer, streams: Sequence[int]) -> Iterator[av.Packet]:
+    """The packets of these streams. Damage further on does not spoil the ones before it."""
+    try:
+        for packet in container.demux([container.streams[index] for index in streams]):
+            if packet.size:
+                yield packet
+    except MemoryError:
+        raise
+    except _DAMAGE:
+        return

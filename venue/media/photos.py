@@ -1,0 +1,160 @@
+"""Photos, still or animated, as upright sRGB arrays."""
+
+import io
+import logging
+import struct
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms
+
+from venue.errors import ItemError
+from venue.media import colour
+from venue.media.blanks import Images, without_blanks
+from venue.media.sampling import MAX_PIXELS, Sampling, check_duration, check_pixels
+from venue.media.source import read_at
+
+log = logging.getLogger(__name__)
+
+_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"BM", b"II*\0", b"MM\0*")
+_BRANDS = (b"WEBP", b"avif", b"avis", b"heic", b"heix", b"heim", b"heis", b"mif1")
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
+# The further pictures in other formats are pages, bursts, previews or depth maps.
+_ANIMATED_FORMATS = ("PNG", "WEBP", "AVIF")
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+# What undoes each EXIF orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# A JPEG is decoded at a fraction of its size, but at no less than this many times what is wanted.
+OVERSAMPLING = 3
+
+
+def is_photo(file: BinaryIO) -> bool:
+    """Whether a file is in a format for photos, whatever its name says."""
+    start = read_at(file, 0, 12)
+    return start.startswith(_STARTS) or start[8:] in _BRANDS
+
+
+def read_photo(file: BinaryIO, sampling: Sampling) -> tuple[Images, float]:
+    """The sampled pictures of a photo, and its duration, which is 0 unless it is animated."""
+    pillow_heif.register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    try:
+        with Image.open(file, formats=_FORMATS) as opened:
+            check_pixels(*opened.size)
+            photo = _Photo(file, opened, sampling)
+            if opened.format in _ANIMATED_FORMATS and getattr(opened, "is_animated", False):
+                return _sample_animation(photo)
+            opened.draft(None, (OVERSAMPLING * sampling.size,) * 2)
+            return {0.0: photo.picture()}, 0.0
+    except Image.UnidentifiedImageError:
+        raise ItemError("the photo cannot be decoded: its header is damaged") from None
+    except _DAMAGE as error:
+        reason = " ".join(str(error).split())
+        # Pillow's codecs, libavif and libheif report a failed allocation only in words.
+        if "memory" in reason.lower() and "security limit" not in reason.lower():
+            raise MemoryError from None
+        raise ItemError(f"the photo cannot be decoded: {reason}") from None
+
+
+class _Photo:
+    """An open photo, whose current frame can be had as it should be shown."""
+
+    def __init__(self, file: BinaryIO, opened: Image.Image, sampling: Sampling) -> None:
+        self.name, self.opened, self.sampling = file.name, opened, sampling
+        self.tags = _colour_tags(file, opened)
+        self.profile = opened.info.get("icc_profile")
+
+    def picture(self) -> np.ndarray:
+        """Scaling comes first, so that a large photo is in memory only once."""
+        self.opened.load()
+        resample = Image.Resampling[self.sampling.interpolation.upper()]
+        image = _opaque(self.opened).resize(self.sampling.scaled(*self.opened.size), resample)
+        if (turn := self._turn()) is not None:
+            image = image.transpose(turn)
+        return self._in_srgb(image)
+
+    def _turn(self) -> Image.Transpose | None:
+        # `ImageOps.exif_transpose` also writes the tags back, and fails on any odd one among them.
+        try:
+            return _TURNS.get(self.opened.getexif().get(ExifTags.Base.Orientation, 1))
+        except (SyntaxError, ValueError, struct.error):
+            log.warning("%s: its EXIF data is damaged, so it is taken as upright.", self.name)
+            return None
+
+    def _in_srgb(self, image: Image.Image) -> np.ndarray:
+        is_hdr = self.tags[1] in (colour.PQ, colour.HLG)
+        if self.profile and not is_hdr:
+            try:
+                return np.asarray(_through_profile(image, self.profile))
+            except (ImageCms.PyCMSError, OSError):
+                log.warning("%s: its colour profile is unusable, so sRGB is assumed.", self.name)
+        pixels = np.asarray(image.convert("RGB"))
+        if colour.is_standard(*self.tags):
+            return pixels
+        return colour.to_standard(pixels / np.float32(255), *self.tags)
+
+
+def _colour_tags(file: BinaryIO, opened: Image.Image) -> tuple[int, int]:
+    """The primaries and the transfer characteristics that a HEIF or AVIF file names."""
+    info = opened.info
+    if opened.format == "AVIF":  # Pillow does not pass them on; libheif reads the same boxes
+        file.seek(0)
+        info = pillow_heif.open_heif(file).info
+    tags = info.get("nclx_profile", {})
+    return tags.get("color_primaries", colour.BT709), tags.get("transfer_characteristics", 0)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Eight bits of grey, RGB or CMYK, on white where the image is transparent."""
+    if image.mode.startswith("I;16"):  # convert() would clip it to white
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _through_profile(image: Image.Image, icc: bytes) -> Image.Image:
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(icc))
+    if profile.profile.xcolor_space.strip() == "RGB":  # editors leave one on grey pictures too
+        image = image.convert("RGB")
+    transform = ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), image.mode, "RGB")
+    return transform.apply(image)
+
+
+def _sample_animation(photo: _Photo) -> tuple[Images, float]:
+    opened, sampling = photo.opened, photo.sampling
+    # An animated PNG may begin with a poster for programs that cannot play it.
+    frames = range(bool(opened.info.get("default_image")), getattr(opened, "n_frames", 1))
+    lengths = [_seconds_shown(opened, frame) for frame in frames]
+    starts, duration = np.cumsum([0.0, *lengths[:-1]]), sum(lengths)
+    check_duration(duration)
+
+    def fetch(moments: Sequence[float]) -> Images:
+        images = {}
+        opened.seek(0)
+        for number in np.unique(np.searchsorted(starts, np.add(moments, 1e-6)).clip(1) - 1):
+            opened.seek(frames[number])
+            images[float(starts[number])] = photo.picture()
+        return images
+
+    images = fetch(sampling.moments(duration))
+    return without_blanks(images, duration, sampling, fetch), duration
+
+
+def _seconds_shown(opened: Image.Image, frame: int) -> float:
+    opened.seek(frame)
+    opened.load()  # Pillow learns a frame's duration only by decoding it
+    milliseconds = opened.info.get("duration", 0)
+    return milliseconds / 1000 if milliseconds > 10 else 0.1  # as browsers do
