@@ -38,6 +38,17 @@ def own_columns(items: pd.DataFrame) -> list[str]:
     return [name for name in items.columns if name not in (*COLUMNS, *private)]
 
 
+def misfit(modality: str, held: Identity | None, wanted: Identity | None) -> str:
+    """Like `mismatch`, but an encoder is still the same after its decoding has been corrected.
+
+    Such features are close enough for one model to read both, though not to share a store.
+    """
+    if held and wanted and held.get("decoding") != wanted.get("decoding"):
+        excused = {"decoding": None, "preprocessing": None}
+        held, wanted = held | excused, wanted | excused
+    return mismatch(modality, held, wanted)
+
+
 class Frames(NamedTuple):
     """The frames of one item: times (n_frames,) in seconds, and features (n_frames, width)."""
 

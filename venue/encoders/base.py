@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from venue.datasets.dataset import Identity
 from venue.errors import VenueError
 from venue.files import fingerprint
+from venue.media import DECODING_VERSION
 from venue.media.sampling import Sampling
 
 if TYPE_CHECKING:
@@ -41,22 +42,35 @@ class Encoder:
     def __init__(self, source: str = "", revision: str = "") -> None:
         self.source, self.revision = source, revision
 
+    @classmethod
+    def remake(cls, source: str, identity: Identity) -> Self:
+        """The encoder that `identity` records, with its weights at `source`."""
+        return cls(source, identity["revision"])
+
     def preprocessing(self) -> dict[str, Any]:
         """Every setting that changes the output."""
         if self.sampling:
-            return {key: value for key, value in asdict(self.sampling).items() if value is not None}
+            # A tuple would come back from JSON as a list, and be unequal.
+            return {
+                key: list(value) if isinstance(value, tuple) else value
+                for key, value in asdict(self.sampling).items()
+                if value is not None
+            }
         return {"rate": self.rate} if self.rate else {}
 
     @property
     def identity(self) -> Identity:
         """What a store or a model records of this encoder."""
-        return {
+        identity: Identity = {
             "name": self.name,
             "source": self.source,
             "revision": self.revision,
             "preprocessing": self.preprocessing(),
             "views": self.views,
         }
+        if self.sampling or self.rate:
+            identity["decoding"] = DECODING_VERSION
+        return identity
 
     def load(self, device: torch.device) -> Network:
         """Build the network. An encoder whose work is all in `prepare` has none."""

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from venue.encoders.base import Encoder
+from venue.encoders.weights import INDEX_FILE, weight_parts, weights_file
 from venue.errors import VenueError
 from venue.files import file_digest, fingerprint
 
 log = logging.getLogger(__name__)
 
 # Only safetensors are fetched or loaded: other weight files are pickles.
-_WEIGHTS = "model*.safetensors"
-_FILES = [_WEIGHTS, "*config.json", "tokenizer.json"]
-_NEEDED = ("config.json", _WEIGHTS)
+_DIGESTED = ["model*.safetensors", "*config.json", "tokenizer.json"]
+_FETCHED = [*_DIGESTED, INDEX_FILE]
 
 
 def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple[Path, str]:
@@ -27,9 +27,10 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
     """
     folder = Path(source)
     if folder.is_dir():
-        if not _is_whole(folder):
-            raise VenueError(f"{source}: expected config.json and model.safetensors in it.")
-        files = sorted({path for pattern in _FILES for path in folder.glob(pattern)})
+        if missing := _missing(folder):
+            raise VenueError(f"{source}: expected {' and '.join(missing)} in it.")
+        matching = {path for pattern in _DIGESTED for path in folder.glob(pattern)}
+        files = sorted(matching.union(weight_parts(weights_file(folder))))
         return folder, fingerprint([file_digest(path) for path in files])
     if source.startswith(("/", ".", "~")):
         raise VenueError(f"{source}: there is no such folder of weights.")
@@ -37,10 +38,10 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    request = {"repo_id": source, "revision": revision or None, "allow_patterns": _FILES}
+    request = {"repo_id": source, "revision": revision or None, "allow_patterns": _FETCHED}
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(**request, local_files_only=True))
-        if _is_whole(folder, also):
+        if not _missing(folder, also):
             return folder, folder.name
     try:
         with disable_progress_bars():
@@ -53,15 +54,15 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
             f'"{source}" is not cached and could not be downloaded: {str(error).splitlines()[0]}\n'
             "Check the name and the network, give a local folder, or use --recipe classic."
         ) from None
-    if not _is_whole(folder):
-        raise VenueError(
-            f'"{source}" has no model.safetensors, and pickled weights are not loaded.'
-        )
+    if missing := _missing(folder):
+        raise VenueError(f'"{source}" has no {missing[0]}, and pickled weights are not loaded.')
     return folder, folder.name
 
 
-def _is_whole(folder: Path, also: tuple[str, ...] = ()) -> bool:
-    return all(any(folder.glob(pattern)) for pattern in (*_NEEDED, *also))
+def _missing(folder: Path, also: tuple[str, ...] = ()) -> list[str]:
+    settings = [folder / name for name in ("config.json", *also)]
+    needed = [*settings, *weight_parts(weights_file(folder))]
+    return [path.name for path in needed if not path.exists()]
 
 
 class HubEncoder(Encoder):
@@ -90,10 +91,34 @@ class HubEncoder(Encoder):
             return self._folder
         return locate(self.source, self.revision, self.other_files)[0]
 
-    def read_json(self, name: str) -> dict[str, Any]:
+    def read_json(self, name: str) -> Any:
         """One of the model's settings files, or nothing if it has none of that name."""
         path = self.folder / name
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        try:
+            return json.loads(path.read_bytes()) if path.exists() else {}
+        except ValueError as error:
+            raise VenueError(f"{path}: not JSON: {error}") from None
+
+    def fetch_settings(self, *names: str) -> None:
+        """Get settings files that not every model has, unless the cache knows about the first.
+
+        Another program may have cached the model without them. The cache also remembers a file
+        that the hub lacks, so the hub is asked once.
+        """
+        if Path(self.source).is_dir() or (self.folder / names[0]).exists():
+            return
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        if try_to_load_from_cache(self.source, names[0], revision=self.revision) is not None:
+            return
+        try:
+            for name in names:
+                with suppress(RemoteEntryNotFoundError):
+                    hf_hub_download(self.source, name, revision=self.revision)
+        except Exception:  # the hub's client raises its HTTP library's errors too
+            message = '"%s" is cached without %s, and the hub is out of reach. Using the defaults.'
+            log.warning(message, self.source, name)
 
     def pretrained(self, kind: Any, **options: Any) -> Any:
         """Load a transformers model, refusing one that would have random weights in it."""

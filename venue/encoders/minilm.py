@@ -6,13 +6,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from venue.datasets.dataset import Identity
 from venue.encoders.base import Network
 from venue.encoders.captions import tidy
 from venue.encoders.hub import HubEncoder
+from venue.encoders.pooling import MEAN, pool, read_pooling
 from venue.rows import slices
 
 if TYPE_CHECKING:
@@ -23,15 +25,24 @@ LONGEST_WORD = 20
 
 
 class MiniLM(HubEncoder):
-    """The mean of a sentence model's token vectors, at unit length."""
+    """A sentence model's token vectors, pooled as the model says, at unit length."""
 
     name = "minilm"
     default_source = "sentence-transformers/all-MiniLM-L6-v2"
     model_types = ("bert", "mpnet", "roberta", "xlm-roberta", "distilbert")
 
-    def __init__(self, source: str = "", revision: str = "") -> None:
+    def __init__(self, source: str = "", revision: str = "", pooling: str = "") -> None:
         super().__init__(source, revision)
         self.views = {"text": self.config.get("hidden_size") or self.config["dim"]}
+        self.pooling = pooling or read_pooling(self)
+
+    @classmethod
+    def remake(cls, source: str, identity: Identity) -> Self:
+        """What was fitted on vectors pooled in one way needs that way, whatever the model says."""
+        return cls(source, identity["revision"], identity["preprocessing"].get("pooling", MEAN))
+
+    def preprocessing(self) -> dict[str, Any]:
+        return {} if self.pooling == MEAN else {"pooling": self.pooling}
 
     def load(self, device: torch.device) -> Network:
         import torch
@@ -50,8 +61,9 @@ class MiniLM(HubEncoder):
                 tokens = tokenizer.encode_batch([texts[number] for number in by_length[part]])
                 ids = torch.tensor([row.ids for row in tokens], device=device)
                 mask = torch.tensor([row.attention_mask for row in tokens], device=device)
-                hidden = model(ids, attention_mask=mask).last_hidden_state * mask[..., None]
-                vectors[by_length[part]] = torch.nn.functional.normalize(hidden.sum(1)).cpu()
+                hidden = model(ids, attention_mask=mask).last_hidden_state
+                pooled = pool(hidden, mask, self.pooling)
+                vectors[by_length[part]] = torch.nn.functional.normalize(pooled).cpu()
             return list(vectors)
 
         return encode

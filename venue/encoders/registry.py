@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from venue.datasets.dataset import Identity, mismatch
+from venue.datasets.dataset import Identity, misfit
 from venue.encoders.base import Encoder
 from venue.errors import VenueError, unknown_choice
 
@@ -67,7 +67,7 @@ def remake_encoder(
             "to match. Give a file of the same layout, or start from media."
         )
     source = _with_weights(name, source or identity["source"], weights)
-    encoder = _encoder_class(modality, name)(source, identity["revision"])
-    if difference := mismatch(modality, identity, encoder.identity):
+    encoder = _encoder_class(modality, name).remake(source, identity)
+    if difference := misfit(modality, identity, encoder.identity):
         raise VenueError(f"the model or store does not fit {encoder.source}: {difference}.")
     return encoder

@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from venue.encoders.base import Network, frame_network
 from venue.encoders.hub import HubEncoder
+from venue.errors import VenueError
 from venue.hardware import fastest_dtype
-from venue.media.sampling import Sampling
+from venue.media.sampling import Interpolation, Sampling
 
 if TYPE_CHECKING:
     import torch
+
+PREPROCESSOR_FILE = "preprocessor_config.json"
+# What transformers' SiglipImageProcessor does where its config is silent.
+_DEFAULTS = {
+    "resample": 3,
+    "do_rescale": True,
+    "rescale_factor": 1 / 255,
+    "do_normalize": True,
+    "image_mean": 0.5,
+    "image_std": 0.5,
+}
+# By Pillow's numbers for them.
+_INTERPOLATIONS: dict[int, Interpolation] = {1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 
 class Siglip(HubEncoder):
@@ -28,7 +42,35 @@ class Siglip(HubEncoder):
         # A config file leaves out the values that are transformers' defaults.
         vision = self.config.get("vision_config", {})
         self.views = {"visual": vision.get("hidden_size", 768)}
-        self.sampling = Sampling(vision.get("image_size", 224), interval=2.0, min_frames=2)
+        settings = self._preprocessor_settings()
+        self.sampling = self._sampling(settings, vision.get("image_size", 224))
+        self.mean, self.std = _normalisation(settings)
+
+    def _preprocessor_settings(self) -> dict[str, Any]:
+        # A whole processor, saved by transformers 5, keeps them in its own file.
+        given = self.read_json("processor_config.json").get("image_processor")
+        if not given:
+            self.fetch_settings(PREPROCESSOR_FILE)
+            given = self.read_json(PREPROCESSOR_FILE)
+        return _DEFAULTS | {key: value for key, value in given.items() if value is not None}
+
+    def _sampling(self, settings: dict[str, Any], side: int) -> Sampling:
+        square = {"height": side, "width": side}
+        if settings.get("size", square) not in (square, [side, side], side):
+            raise VenueError(
+                f'"{self.source}" takes pictures of {side}×{side}, but its {PREPROCESSOR_FILE} '
+                f"has the size {settings['size']}."
+            )
+        if settings["resample"] not in _INTERPOLATIONS:
+            raise VenueError(
+                f'"{self.source}" has resample {settings["resample"]} in its {PREPROCESSOR_FILE}; '
+                "only 1 (Lanczos), 2 (bilinear) and 3 (bicubic) can be followed."
+            )
+        interpolation = _INTERPOLATIONS[settings["resample"]]
+        return Sampling(side, interpolation=interpolation, interval=2.0, min_frames=2)
+
+    def preprocessing(self) -> dict[str, Any]:
+        return super().preprocessing() | {"mean": self.mean, "std": self.std}
 
     def load(self, device: torch.device) -> Network:
         from torch.nn.functional import normalize
@@ -40,7 +82,7 @@ class Siglip(HubEncoder):
         def forward(pixels: torch.Tensor) -> torch.Tensor:
             return normalize(model(pixel_values=pixels).pooler_output.float())
 
-        return frame_network(forward, [0.5] * 3, [0.5] * 3, device, dtype)
+        return frame_network(forward, self.mean, self.std, device, dtype)
 
     def load_text(self, device: torch.device) -> Network:
         """The text side, which puts prompts into the frames' space."""
@@ -59,3 +101,12 @@ class Siglip(HubEncoder):
             return list(torch.nn.functional.normalize(vectors).cpu().numpy())
 
         return encode
+
+
+def _normalisation(settings: dict[str, Any]) -> tuple[list[float], list[float]]:
+    """Each channel's mean and deviation, for pixels that run from 0 to 1."""
+    white = 255 * (settings["rescale_factor"] if settings["do_rescale"] else 1)
+    mean, std = settings["image_mean"], settings["image_std"]
+    if not settings["do_normalize"]:
+        mean, std = 0, 1
+    return (np.full(3, mean) / white).tolist(), (np.full(3, std) / white).tolist()

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from venue.encoders.base import Encoder, Network, frame_network
 from venue.encoders.hub import locate
-from venue.encoders.weights import digest_weights, load_weights
+from venue.encoders.weights import digest_weights, load_weights, weights_file
 from venue.errors import VenueError
 from venue.hardware import fastest_dtype
-from venue.media.sampling import Sampling
+from venue.media.sampling import Fit, Sampling
 
 if TYPE_CHECKING:
     import torch
+
+_FITS: dict[str, Fit] = {"center": "crop", "squash": "squash", "border": "border"}
 
 
 class Timm(Encoder):
@@ -38,13 +39,7 @@ class Timm(Encoder):
         super().__init__(source, revision)
         config = timm.data.resolve_model_data_config(model)
         self.mean, self.std = list(config["mean"]), list(config["std"])
-        size = config["input_size"][-1]
-        self.sampling = Sampling(
-            size,
-            "stretch" if config["crop_mode"] == "squash" else "crop",
-            int(size / config["crop_pct"]),
-            "bilinear" if config["interpolation"] == "bilinear" else "bicubic",
-        )
+        self.sampling = _sampling(config)
         self.views = {"visual": getattr(model, "head_hidden_size", model.num_features)}
 
     def _skeleton(self) -> Any:
@@ -61,10 +56,8 @@ class Timm(Encoder):
         import torch
 
         model = self._skeleton()
-        hub_file = (
-            "" if self.file else Path(locate(self.hub_id, self.revision)[0], "model.safetensors")
-        )
-        load_weights(model, self.file or hub_file, self.model_name)
+        file = self.file or weights_file(locate(self.hub_id, self.revision)[0])
+        load_weights(model, file, self.model_name)
         model = model.eval().to(device, memory_format=torch.channels_last)
         dtype = fastest_dtype(device)
 
@@ -74,3 +67,10 @@ class Timm(Encoder):
                 return model.forward_head(model.forward_features(pixels), pre_logits=True)
 
         return frame_network(forward, self.mean, self.std, device, torch.float32)
+
+
+def _sampling(config: dict[str, Any]) -> Sampling:
+    """The frames that timm's own transform for evaluation makes."""
+    size, fit = config["input_size"][-1], _FITS[config["crop_mode"]]
+    fill = tuple(round(255 * value) for value in config["mean"]) if fit == "border" else None
+    return Sampling(size, fit, int(size / config["crop_pct"]), config["interpolation"], fill=fill)
