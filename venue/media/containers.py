@@ -20,8 +20,6 @@ OPEN_OPTIONS = {
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
-# The second is what a file raises when a damaged header sends FFmpeg to an impossible position.
-_DAMAGE = (av.FFmpegError, OSError)
 
 
 @contextmanager
@@ -31,7 +29,7 @@ def refusing_damage() -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except _DAMAGE as error:
+    except av.FFmpegError as error:
         raise ItemError(f"not a media file, or a damaged one ({error.strerror})") from None
 
 
@@ -81,7 +79,10 @@ def read_packets(container: InputContainer, streams: Sequence[int]) -> Iterator[
         for packet in container.demux([container.streams[index] for index in streams]):
             if packet.size:
                 yield packet
+            elif packet.pts is None and packet.dts is None and packet.pos is None:
+                # PyAV ends with a dummy for each stream, and can fail on one that appeared midway.
+                return
     except MemoryError:
         raise
-    except _DAMAGE:
+    except av.FFmpegError:
         return

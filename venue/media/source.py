@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 from venue.errors import ItemError, PassingError
 
 OUT_OF_MEMORY = "there was not enough memory to decode it"
+_FURTHEST = 2**63 - 1
 
 
 class _WatchedFile(io.RawIOBase):
@@ -19,8 +20,8 @@ class _WatchedFile(io.RawIOBase):
     reports some damage as an I/O error. There is no `fileno`, so no library can read around this.
     """
 
-    def __init__(self, file: io.FileIO) -> None:
-        self.file = file
+    def __init__(self, file: io.FileIO, size: int) -> None:
+        self.file, self.size, self.position = file, size, 0
         self.name = file.name  # its ending helps FFmpeg to tell formats that have no header
         self.failure: OSError | None = None
 
@@ -31,22 +32,29 @@ class _WatchedFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self.file.seek(offset, whence)
+        """Go anywhere, even where a damaged header points and the system would refuse."""
+        start = {io.SEEK_SET: 0, io.SEEK_CUR: self.position, io.SEEK_END: self.size}[whence]
+        self.position = min(max(start + offset, 0), _FURTHEST)
+        return self.position
 
     def readinto(self, buffer: Any) -> int:
-        if self.failure is None:
-            try:
-                return self.file.readinto(buffer) or 0
-            except OSError as error:
-                self.failure = error
-        return 0
+        if self.failure or self.position >= self.size:
+            return 0
+        try:
+            self.file.seek(self.position)
+            count = self.file.readinto(buffer) or 0
+        except OSError as error:
+            self.failure = error
+            return 0
+        self.position += count
+        return count
 
 
 @contextmanager
 def open_source(path: str) -> Iterator[BinaryIO]:
     """A local file. A failed read ends the block in `PassingError`, whatever else came of it."""
-    with _open_regular(path) as file:
-        watched = _WatchedFile(file)
+    watched = _open_regular(path)
+    with watched.file:
         try:
             yield io.BufferedReader(watched)
         except MemoryError:  # FFmpeg's is one too
@@ -56,7 +64,7 @@ def open_source(path: str) -> Iterator[BinaryIO]:
                 raise _passing(watched.failure) from None
 
 
-def _open_regular(path: str) -> io.FileIO:
+def _open_regular(path: str) -> _WatchedFile:
     if "://" in path:
         raise ItemError("a URL is not followed; download the file and give its path")
     try:
@@ -65,7 +73,7 @@ def _open_regular(path: str) -> io.FileIO:
             raise ItemError("not a regular file")
         if not status.st_size:
             raise ItemError("the file is empty")
-        return io.FileIO(path)
+        return _WatchedFile(io.FileIO(path), status.st_size)
     except OSError as error:
         raise _passing(error) from None
 
