@@ -21,7 +21,8 @@ HISS = "anoisesrc=r=16000:d=20:seed=1"
 def test_a_fade_gives_no_blank_frame(tmp_path, ffmpeg, monkeypatch, fade, held):
     monkeypatch.setattr(decoding, "HOLD_BYTES", held << 20)
     source = f"color=0x40a0c0:s=32x32:r=30:d=4,fade=t={fade}"
-    media = read(make(ffmpeg, tmp_path / "a.mp4", source, options="-g 60"), TWO_SECONDS)
+    path = make(ffmpeg, tmp_path / "a.mp4", source, options="-g 60 -sc_threshold 0")
+    media = read(path, TWO_SECONDS)
     assert len(media.frames) == (1 if "out" in fade else 2)
     assert np.abs(colours(media) - (64, 160, 192)).max() < 6
 
@@ -105,7 +106,7 @@ def test_the_default_tracks_are_read(tmp_path, ffmpeg):
 
 
 @pytest.mark.parametrize(
-    "gains", [[1, 1], [1, -1], [1] * 6, [1, -1, 1, 0, 1, -1], [-1, 1, 1, 1, 1, 1], [1] * 8]
+    "gains", [[1, 1], [1, -1], [1] * 6, [1, -1, 1, 0, -1, -1], [-1, 1, 1, 1, 1, 1], [1] * 8]
 )
 def test_a_sound_is_as_loud_in_any_channels_of_any_polarity(tmp_path, ffmpeg, gains):
     channels = "|".join(f"{gain / 2}*sin(2*PI*440*t)" for gain in gains)

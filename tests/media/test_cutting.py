@@ -21,8 +21,9 @@ def assert_cuts_the_flash(path, start=4):
 @pytest.mark.parametrize("delay", [0, 2])
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv"])
 def test_a_shot_counts_from_the_first_frame(tmp_path, ffmpeg, name, delay, key_interval):
-    sources = f"{FLASH},setpts=PTS+{delay}/TB", "sine=d=10"
+    sources = FLASH, "sine=d=10"
     options = f"-vsync passthrough -c:v libx264 -g {key_interval} -sc_threshold 0"
+    options += f" -vf setpts=PTS+{delay}/TB"
     media = assert_cuts_the_flash(make(ffmpeg, tmp_path / name, *sources, options=options))
     assert len(media.sound) / RATE == pytest.approx(1, abs=0.1)
 
