@@ -28,8 +28,10 @@ def _run(protocol: Protocol, variants: dict[str, Method]) -> Variants:
     return replace(protocol).run([method._replace(name=name) for name, method in variants.items()])
 
 
-def _only(protocol: Protocol, kept: tuple[str, ...]) -> Protocol:
-    return replace(protocol, dataset=protocol.dataset.restricted(kept))
+def _run_on(kept: tuple[str, ...], protocol: Protocol, name: str, method: Method) -> Variants:
+    """One variant on some of the modalities, which any `views` that it was given do not fit."""
+    fewer = replace(protocol, dataset=protocol.dataset.restricted(kept))
+    return _run(fewer, {name: method.fixing(views=None)})
 
 
 def modalities(protocol: Protocol, method: Method) -> Variants:
@@ -37,7 +39,7 @@ def modalities(protocol: Protocol, method: Method) -> Variants:
     names = list(protocol.dataset.encoders)
     results: Variants = {}
     for kept in (kept for size in range(len(names)) for kept in combinations(names, size + 1)):
-        results |= _run(_only(protocol, kept), {" + ".join(kept): method})
+        results |= _run_on(kept, protocol, " + ".join(kept), method)
     return results
 
 
@@ -68,7 +70,7 @@ def completion(protocol: Protocol, method: Method) -> Variants:
             holed = replace(protocol, alter=partial(_hide, name, draws < share))
             results |= _run(holed, {f"{name} {share:.0%} hidden, {way}": ways[way] for way in ways})
         others = tuple(other for other in names if other != name)
-        results |= _run(_only(protocol, others), {f"{name} dropped": method})
+        results |= _run_on(others, protocol, f"{name} dropped", method)
     return results
 
 

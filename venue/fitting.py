@@ -1,7 +1,7 @@
 """Fitting any number of methods to one set of training items."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -52,24 +52,48 @@ class Method(NamedTuple):
                 raise unknown_choice("method", name, METHODS)
             estimator = METHODS[name]()
         if not isinstance(estimator, Classifier):
-            grid = {
-                f"inner__{key}": values for key, values in getattr(estimator, "grid", {}).items()
-            }
-            return cls(name, Foreign(inner=estimator), grid)
-        # A parameter that was set by hand is not tuned.
-        defaults, given = type(estimator)().get_params(), estimator.get_params()
-        return cls(
-            name, estimator, {k: v for k, v in estimator.grid.items() if given[k] == defaults[k]}
-        )
+            estimator = Foreign(inner=estimator, inner_grid=getattr(estimator, "grid", None))
+        estimator.check_parameters()
+        grid = {
+            key: values
+            for key, values in estimator.whole_grid().items()
+            if not estimator.was_given(key)
+        }
+        return cls(name, estimator, grid)
 
-    def fixing(self, **parameters: Any) -> "Method":
+    def fixing(self, /, **parameters: Any) -> "Method":
         """The same method with some parameters set, and so no longer tuned."""
         known = self.estimator.get_params()
         for key in parameters:
             if key not in known:
                 raise unknown_choice(f"parameter of {self.name}", key, known)
         grid = {key: values for key, values in self.grid.items() if key not in parameters}
-        return Method(self.name, clone(self.estimator).set_params(**parameters), grid)
+        estimator = clone(self.estimator).set_params(**parameters)
+        estimator.check_parameters()
+        return Method(self.name, estimator, grid)
+
+
+def _refuse_contradictions(method: Method, problem: Problem, steps: int) -> None:
+    """Refuse a given parameter that the data or the run has already decided otherwise."""
+    estimator = method.estimator
+    given = estimator.get_params()
+
+    def require(name: str, value: Any, decided: Any) -> None:
+        if value != decided:
+            raise VenueError(
+                f"{method.name} was given {name}={value}, but this run has {decided}. "
+                f"Leave {name} out of the method's parameters."
+            )
+
+    if (views := estimator.views) is not None:
+        widths = views.values() if isinstance(views, Mapping) else views
+        require("views", tuple(widths), problem.views.widths)
+    if estimator.device != "auto":
+        require("device", find_device(estimator.device), problem.device)
+    if estimator.max_steps and estimator.was_given("steps"):
+        require("steps", given["steps"], steps)
+    if isinstance(estimator, Deep) and estimator.classes is not None:
+        require("classes", list(estimator.classes), problem.classes.tolist())
 
 
 @dataclass
@@ -136,21 +160,18 @@ class Fitter:
 
     def estimator(self, method: Method) -> Classifier:
         """The method's estimator, told of this data's views, tree and names."""
-        featurizer, settings = self.prepared(method.estimator.max_steps)[0], self.settings
+        featurizer, _, problem = self.prepared(method.estimator.max_steps)
+        settings, taxonomy = self.settings, self.dataset.taxonomy
         estimator: Classifier = clone(method.estimator)
-        estimator.set_params(
-            views=featurizer.views, device=settings.device, random_state=settings.seed
-        )
-        if estimator.taxonomy is None:
-            estimator.taxonomy = self.dataset.taxonomy
+        _refuse_contradictions(method, problem, featurizer.steps)
+        facts: dict[str, Any] = {"views": featurizer.views, "device": settings.device}
         if estimator.max_steps:
-            estimator.set_params(steps=featurizer.steps)
-        if isinstance(estimator, Deep) and estimator.names is None:
-            nodes = self.classes.tolist()
-            estimator.set_params(
-                **name_match(featurizer.encoders, self.dataset.taxonomy, nodes, settings)
-            )
-        return estimator
+            facts["steps"] = featurizer.steps
+        offered: dict[str, Any] = {"taxonomy": taxonomy, "random_state": settings.seed}
+        if isinstance(estimator, Deep) and not estimator.was_given("names"):
+            offered |= name_match(featurizer.encoders, taxonomy, self.classes.tolist(), settings)
+        taken = {name: value for name, value in offered.items() if not estimator.was_given(name)}
+        return estimator.set_params(**facts, **taken)
 
     def fit(self, method: Method) -> Pipeline:
         """Tune on the validation items, or without any by cross-validation, and calibrate."""

@@ -1,10 +1,10 @@
 """What every method shares: scikit-learn's interface, missing views and calibration."""
 
-from __future__ import annotations
-
+import inspect
+import reprlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from torch import Tensor
 
 from venue.errors import VenueError
 from venue.hardware import find_device
+from venue.models import parameters
 from venue.models.calibration import calibrated_patterns, fit_gates
 from venue.models.linalg import stream, to_tensor
 from venue.models.problem import Problem, Validation, sample_rows
@@ -48,6 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     views: the widths of the blocks of columns, as a list or by name. NaN marks a missing view.
     device: "auto", "cpu" or "cuda".
     random_state: the seed.
+
+    A parameter that was given, even at its default value, is neither tuned nor replaced.
     """
 
     grid: ClassVar[Grid] = {}
@@ -61,10 +64,42 @@ class Classifier(ClassifierMixin, BaseEstimator):
     max_steps: ClassVar[int] = 0
     """If not 0, it takes each visual view as a sequence of up to this many frames."""
 
-    taxonomy: Taxonomy | None = None
-    views: ViewSpec = None
-    device: str = "auto"
-    random_state: Any = 0
+    taxonomy: Annotated[Taxonomy | None, parameters.TREE] = None
+    views: Annotated[ViewSpec, parameters.VIEWS] = None
+    device: Annotated[str, parameters.DEVICE] = "auto"
+    random_state: Annotated[Any, parameters.SEED] = 0
+
+    def __new__(cls, *by_position: Any, **by_name: Any) -> Self:
+        # Within `__init__`, a default that was given and one that was left out look the same.
+        self = super().__new__(cls)
+        in_order = list(inspect.signature(cls.__init__).parameters)[1:]
+        self._given = frozenset([*in_order[: len(by_position)], *by_name])
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, which then count as given."""
+        super().set_params(**params)
+        self._given: frozenset[str] = self._given.union(params)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        twin._given = self._given  # cloning hands the constructor every parameter
+        return twin
+
+    def was_given(self, name: str) -> bool:
+        """Whether a parameter was chosen: in the constructor, by `set_params` or by assignment."""
+        return name in self._given or parameters.differs_from_default(self, name)
+
+    def whole_grid(self) -> Grid:
+        """The grid, with the parameters that were given still in it."""
+        return self.grid
+
+    def check_parameters(self) -> None:
+        """Refuse the parameters that are wrong whatever the data."""
+        for field in fields(self):
+            for rule in parameters.rules_of(field.type):
+                self._require(field.name, rule.allows(getattr(self, field.name)), rule.wanted)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -92,6 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: Any, y: Any, X_val: Any = None, y_val: Any = None, X_unlabelled: Any = None
     ) -> Self:
         """Fit to X (n_items, n_features). Held-out rows, if given, calibrate the probabilities."""
+        self.check_parameters()
         X, y = validate_data(self, X, y, **_CHECKS)
         check_classification_targets(y)
         classes = self._all_classes(y)
@@ -110,6 +146,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit_problem(self, problem: Problem) -> Self:
         """Fit, without calibrating."""
+        self.check_parameters()
         self.classes_ = problem.classes
         self.counts_ = problem.counts
         self.n_features_in_ = problem.rows.width
@@ -204,13 +241,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         alone = np.eye(len(self.classes_), dtype=bool)
         return np.unique(np.vstack([self._membership(), alone]), axis=0)
 
-    def _require(self, **conditions: bool) -> None:
-        """Refuse the parameters for which the condition is false."""
-        for name, holds in conditions.items():
-            if not holds:
-                raise VenueError(
-                    f"{type(self).__name__} cannot take {name}={getattr(self, name)!r}."
-                )
+    def _require(self, name: str, holds: bool, wanted: str) -> None:
+        """Refuse a parameter unless a condition holds, and say what is `wanted` in its place."""
+        if not holds:
+            value = reprlib.repr(getattr(self, name))
+            raise VenueError(f"{type(self).__name__} cannot take {name}={value}. Give {wanted}.")
 
 
 def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:

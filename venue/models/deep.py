@@ -1,16 +1,18 @@
 """The deep tree-regularised model, which starts from the classes' names."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from venue.models import parameters
 from venue.models.base import Classifier, estimator
 from venue.models.deep_network import Network, Regularisation
 from venue.models.deep_training import Batches, Schedule, train_network
 from venue.models.linalg import observed_moments, product, to_tensor
+from venue.models.parameters import NotNegative, Positive, Width, list_of, whole
 from venue.models.problem import Problem, sample_rows
 from venue.models.statistics import unit_scale
 
@@ -47,29 +49,43 @@ class Deep(Classifier):
 
     max_unlabelled = 4096
 
-    classes: Sequence[Any] | None = None
-    names: Mapping[str, np.ndarray] | None = None
-    prior: np.ndarray | None = None
-    n_components: int = 256
-    n_hidden: int = 256
-    dropout: float = 0.4
-    mixup: float = 0.5
-    tree_penalty: float = 0.3
-    consistency: float = 0.0
-    completion: bool = False
-    learning_rate: float = 0.04
-    epochs: int | None = None
+    classes: Annotated[Sequence[Any] | None, parameters.LABELS.or_none()] = None
+    names: Annotated[Mapping[str, np.ndarray] | None, parameters.NAMES] = None
+    prior: Annotated[np.ndarray | None, list_of(parameters.POSITIVE).or_none()] = None
+    n_components: Width = 256
+    n_hidden: Annotated[int, whole(0, parameters.MAX_WIDTH)] = 256
+    dropout: Annotated[float, parameters.RATE] = 0.4
+    mixup: Annotated[float, parameters.SHARE] = 0.5
+    tree_penalty: NotNegative = 0.3
+    consistency: NotNegative = 0.0
+    completion: Annotated[bool, parameters.SWITCH] = False
+    learning_rate: Positive = 0.04
+    epochs: Annotated[int | None, whole(1, parameters.MAX_PASSES).or_none()] = None
 
     def _all_classes(self, y: np.ndarray) -> np.ndarray:
-        self._require(classes=self.classes is None or bool(np.isin(y, self.classes).all()))
-        return np.unique(y) if self.classes is None else np.array(self.classes)
+        if self.classes is None:
+            return np.unique(y)
+        self._require("classes", bool(np.isin(y, self.classes).all()), "every label that y has")
+        return np.array(self.classes)
+
+    def _check_sizes(self) -> None:
+        n_classes = len(self.classes_)
+        matched = self.prior is None or len(self.prior) == n_classes
+        self._require("prior", matched, f"a weight for each of the {n_classes} classes")
+        for name, width in zip(self._views.names, self._views.widths):
+            if self.names and name in self.names:
+                shape = (n_classes, width)
+                self._require("names", self.names[name].shape == shape, f'{shape} for "{name}"')
 
     def start(self) -> Self:
         """Get ready to predict from `classes` and `names` alone."""
-        self._require(classes=self.classes is not None, views=isinstance(self.views, Mapping))
+        self.check_parameters()
+        self._require("classes", self.classes is not None, "the classes to choose from")
+        self._require("views", isinstance(self.views, Mapping), "the views' widths by name")
         self.classes_ = np.array(self.classes, object)
         self.counts_ = np.zeros(len(self.classes_), int)
         self.n_features_in_ = sum(dict(self.views).values())  # type: ignore[arg-type]
+        self._check_sizes()
         self.prior_ = self._given_prior()
         self.weights_: dict[str, np.ndarray] = {}
         self.gates_ = np.tile(self._starting_gates(), (self._views.complete + 1, 1))
@@ -110,18 +126,14 @@ class Deep(Classifier):
         )
         return (x - mean).mul_(scale).nan_to_num_(), present
 
-    def _network(self) -> Network:
-        paths = torch.tensor(self._groups(), dtype=torch.float32)
+    def _network(self, groups: np.ndarray) -> Network:
+        paths = torch.tensor(groups, dtype=torch.float32)
         return Network(
             self._views, paths, self.n_hidden, self.n_components, self.dropout, self.completion
         )
 
     def _fit(self, problem: Problem) -> None:
-        self._require(
-            n_components=self.n_components >= 1,
-            dropout=0 <= self.dropout < 1,
-            epochs=self.epochs is None or self.epochs >= 1,
-        )
+        self._check_sizes()
         sample = to_tensor(problem.rows[sample_rows(len(problem.y), 4096)].read(), problem.device)
         mean, variance = observed_moments(sample)
         scale = unit_scale(variance * (variance > 1e-10 * mean.square()), problem.views)
@@ -145,7 +157,7 @@ class Deep(Classifier):
         usual = EPOCHS_WITH_NAMES if self.names else EPOCHS_WITHOUT_NAMES
         epochs = self.epochs or (None if problem.valid else usual)
         self.weights_, self.history_, self.n_epochs_ = train_network(
-            self._network,
+            lambda: self._network(self._groups()),
             Batches(problem, prepare),
             Regularisation(self.tree_penalty / len(problem.y), self.consistency, self.mixup),
             Schedule(self.learning_rate, epochs, self._seed()),
@@ -157,7 +169,8 @@ class Deep(Classifier):
 
     def _loaded_network(self, like: Tensor) -> Network:
         with torch.device("meta"):
-            network = self._network()
+            # A saved model is loaded with its labels' tree, which it may not have been trained on.
+            network = self._network(self.weights_["paths"])
         state = {
             name: to_tensor(array, like.device).to(like.dtype)
             for name, array in self.weights_.items()

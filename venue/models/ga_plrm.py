@@ -10,6 +10,7 @@ from venue.models.base import Grid, estimator
 from venue.models.descent import log_loss, minimise_linear
 from venue.models.kernel_machine import KernelMachine, nystrom_map, true_lengths
 from venue.models.linalg import product, stream, to_tensor
+from venue.models.parameters import Positive
 from venue.models.problem import Problem
 
 
@@ -26,8 +27,8 @@ class GaPlrm(KernelMachine):
     grid: ClassVar[Grid] = {"bandwidth": [1.0, 0.5, 2.0], "penalty": [0.02, 0.002, 0.2]}
     max_steps = 32
 
-    bandwidth: float = 1.0
-    penalty: float = 0.02
+    bandwidth: Positive = 1.0
+    penalty: Positive = 0.02
 
     def _sequences(self, x: Tensor) -> list[tuple[Tensor, list[Tensor]]]:
         """For each modality, the items that have it and their sequences."""
@@ -49,7 +50,6 @@ class GaPlrm(KernelMachine):
         return kernel
 
     def _fit(self, problem: Problem) -> None:
-        self._require(bandwidth=self.bandwidth > 0, penalty=self.penalty > 0)
         landmarks = self._choose_landmarks(problem)
 
         def featurise() -> tuple[Tensor, Tensor, Tensor]:

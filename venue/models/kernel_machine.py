@@ -1,6 +1,7 @@
 """What the two kernel machines share: sequences in rows, landmarks and the Nyström map."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from venue.models.base import Classifier, estimator
 from venue.models.linalg import factorise, observed_moments, to_tensor
+from venue.models.parameters import Iterations, NotNegative, Width, whole
 from venue.models.problem import Problem, sample_rows
 
 JITTER = 1e-4
@@ -54,10 +56,10 @@ class KernelMachine(Classifier):
     sample of `max_landmarks // 3` gives a Nyström map.
     """
 
-    steps: int = 1
-    max_landmarks: int = 3000
-    max_iter: int = 1000
-    tol: float = 1e-3
+    steps: Width = 1
+    max_landmarks: Annotated[int, whole(3, 1_000_000)] = 3000
+    max_iter: Iterations = 1000
+    tol: NotNegative = 1e-3
 
     def _choose_landmarks(self, problem: Problem) -> Tensor:
         """Read the landmark rows, and fit each view's standardisation to them."""
@@ -80,7 +82,8 @@ class KernelMachine(Classifier):
         """Each view as (n_items, steps, width)."""
         views = self._views
         steps = [self.steps if name.startswith(("visual", "view")) else 1 for name in views.names]
-        self._require(steps=all(width % n == 0 for width, n in zip(views.widths, steps)))
+        divides = all(width % n == 0 for width, n in zip(views.widths, steps))
+        self._require("steps", divides, "a number that divides each visual view's width")
         return [x[:, columns].unflatten(1, (n, -1)) for columns, n in zip(views.slices, steps)]
 
     def _standardised(self, x: Tensor) -> list[Tensor]:

@@ -6,6 +6,7 @@ from torch import Tensor
 from venue.models.base import Classifier, Grid, estimator
 from venue.models.completion import RANK
 from venue.models.linalg import product, to_tensor
+from venue.models.parameters import NotNegative, Rank
 from venue.models.problem import Problem
 from venue.models.statistics import Preparation, Statistics
 
@@ -25,15 +26,17 @@ class LinearClassifier(Classifier):
     on_sums = True
     applied_parameters = ("prior_weight",)
 
-    completion_rank: int = RANK
-    prior_weight: float = 1.0
+    completion_rank: Rank = RANK
+    prior_weight: NotNegative = 1.0
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
         """The coefficients (n_features, n_classes)."""
         raise NotImplementedError
 
     def _fit(self, problem: Problem) -> None:
-        preparation, stats = problem.prepared(self.completion_rank, self._seed())
+        # With no `random_state`, each fit draws a seed, and so a preparation, of its own.
+        self._preparation_key = (self.completion_rank, self._seed())
+        preparation, stats = problem.prepared(*self._preparation_key)
         self.preparation_ = list(preparation)
         self.intercept_ = self.counts_ / self.counts_.sum()
         self.coef_ = self._solve(stats, problem).cpu().numpy()
@@ -41,6 +44,15 @@ class LinearClassifier(Classifier):
     def prepare(self, x: Tensor) -> Tensor:
         """Centre, scale and complete raw rows."""
         return Preparation(*self.preparation_).apply(x, self._views)
+
+    def prepare_valid(self, problem: Problem) -> Tensor:
+        """The held-out rows of the problem it was fitted to, prepared once for a whole grid."""
+        assert problem.valid is not None
+        x = problem.valid.x
+        return problem.remember(
+            ("prepared valid", self._preparation_key),
+            lambda: self.prepare(to_tensor(x, problem.device)),
+        )
 
     def scores(self, prepared: Tensor) -> Tensor:
         """The method's own, uncalibrated scores."""

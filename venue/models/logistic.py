@@ -10,6 +10,7 @@ from venue.models.base import Grid, estimator
 from venue.models.descent import log_loss, minimise_linear
 from venue.models.linalg import stream, to_tensor
 from venue.models.linear import LinearClassifier
+from venue.models.parameters import Iterations, NotNegative, Positive
 from venue.models.problem import Problem
 from venue.models.statistics import Statistics
 
@@ -22,15 +23,14 @@ class Logistic(LinearClassifier):
 
     grid: ClassVar[Grid] = {"penalty": [2.0**power for power in range(2, -10, -1)]}
 
-    penalty: float = 0.125
-    max_iter: int = 1000
-    tol: float = 1e-4
+    penalty: Positive = 0.125
+    max_iter: Iterations = 1000
+    tol: NotNegative = 1e-4
 
     def _starting_gates(self) -> np.ndarray:
         return np.ones(1)
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(penalty=self.penalty > 0)
         y = to_tensor(problem.y, problem.device)
 
         def read() -> Iterator[tuple[Tensor, Tensor]]:

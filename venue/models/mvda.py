@@ -8,6 +8,7 @@ from torch import Tensor
 from venue.models.base import Grid, estimator
 from venue.models.linalg import factorise, solve_factorised
 from venue.models.linear import PRIOR_WEIGHTS
+from venue.models.parameters import Positive
 from venue.models.problem import Problem
 from venue.models.rmtl import Rmtl
 from venue.models.statistics import Statistics
@@ -45,11 +46,9 @@ class MvdaRmtl(Rmtl):
         "rho1": [3.0, 0.3, 12.0],
     } | PRIOR_WEIGHTS
 
-    ridge: float = 1.0
+    ridge: Positive = 1.0
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(ridge=self.ridge > 0)
-
         def project() -> tuple[Tensor, Statistics]:
             directions = solve_mvda(stats, self.ridge)[1]
             projection = torch.block_diag(*(directions[block] for block in stats.views.slices))

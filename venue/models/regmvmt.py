@@ -10,6 +10,7 @@ from torch import Tensor
 from venue.models.base import Grid, estimator
 from venue.models.linalg import factorise, product, solve_factorised, warn_unconverged
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.parameters import Iterations, NotNegative, Positive
 from venue.models.problem import Problem
 from venue.models.statistics import Preparation, Statistics, prepared_gram
 from venue.models.sums import gather
@@ -106,13 +107,11 @@ class RegMvmt(LinearClassifier):
     } | PRIOR_WEIGHTS
     max_unlabelled = sys.maxsize
 
-    ridge: float = 0.1
-    mu: float = 0.003
-    gamma: float = 1e-4
+    ridge: Positive = 0.1
+    mu: NotNegative = 0.003
+    gamma: NotNegative = 1e-4
 
     def _curvature(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(ridge=self.ridge > 0, mu=self.mu >= 0, gamma=self.gamma >= 0)
-
         def unlabelled_gram() -> Tensor:
             rows = problem.unlabelled
             if rows is None or not len(rows):
@@ -120,7 +119,7 @@ class RegMvmt(LinearClassifier):
             sums = gather(rows, np.zeros(len(rows), int), stats.views, 1, problem.device)
             return prepared_gram(sums, stats.views, Preparation(*self.preparation_))
 
-        key = ("unlabelled", self.completion_rank, self.random_state)
+        key = ("unlabelled", self._preparation_key)
         return shared_curvature(stats, problem.remember(key, unlabelled_gram), self.mu)
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
@@ -140,8 +139,8 @@ class RegMvmtPlus(RegMvmt):
         "gamma": [1e-4, 2e-3],
     } | PRIOR_WEIGHTS
 
-    max_iter: int = 2000
-    tol: float = 1e-5
+    max_iter: Iterations = 2000
+    tol: NotNegative = 1e-5
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
         curvature = self._curvature(stats, problem)

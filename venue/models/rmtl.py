@@ -9,6 +9,7 @@ from venue.models.admm import solve_admm
 from venue.models.base import Grid, estimator
 from venue.models.linalg import product
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.parameters import Iterations, NotNegative, Positive
 from venue.models.problem import Problem
 from venue.models.statistics import Statistics
 
@@ -65,13 +66,12 @@ class Rmtl(LinearClassifier):
         "outlier_cost": [0.95, 0.7],
     } | PRIOR_WEIGHTS
 
-    rho1: float = 3.0
-    outlier_cost: float = 0.95
-    max_iter: int = 2000
-    tol: float = 2e-3
+    rho1: Positive = 3.0
+    outlier_cost: Positive = 0.95
+    max_iter: Iterations = 2000
+    tol: NotNegative = 2e-3
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(rho1=self.rho1 > 0, outlier_cost=self.outlier_cost > 0)
         rho2 = self.rho1 * self.outlier_cost
         low_rank, sparse, self.history_ = solve_rmtl(
             stats, self.rho1, rho2, self.max_iter, self.tol

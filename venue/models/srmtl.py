@@ -10,6 +10,7 @@ from venue.models.admm import solve_admm
 from venue.models.base import Grid, estimator
 from venue.models.linalg import product, to_tensor
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.parameters import Iterations, NotNegative, Positive
 from venue.models.problem import Problem
 from venue.models.statistics import Statistics
 
@@ -73,13 +74,12 @@ class Srmtl(LinearClassifier):
         "rho2": [0.1, 0.02, 0.3, 1.0],
     } | PRIOR_WEIGHTS
 
-    rho1: float = 0.03
-    rho2: float = 0.1
-    max_iter: int = 2000
-    tol: float = 2e-3
+    rho1: NotNegative = 0.03
+    rho2: Positive = 0.1
+    max_iter: Iterations = 2000
+    tol: NotNegative = 2e-3
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(rho1=self.rho1 >= 0, rho2=self.rho2 > 0)
         laplacian = to_tensor(task_laplacian(self._groups()), problem.device)
         weights, self.history_ = solve_srmtl(
             stats, laplacian, self.rho1, self.rho2, self.max_iter, self.tol

@@ -1,6 +1,6 @@
 """One RBF support vector machine for each view, with fused scores (NII-ISM, TRECVID 2007)."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from venue.models.base import Grid, estimator
 from venue.models.descent import minimise_linear, squared_hinge
 from venue.models.kernel_machine import KernelMachine, nystrom_map, true_lengths
 from venue.models.linalg import product, squared_distances, stream, to_tensor
+from venue.models.parameters import Positive, one_of
 from venue.models.problem import Problem
 
 
@@ -32,17 +33,14 @@ class SvmFusion(KernelMachine):
     grid: ClassVar[Grid] = {"gamma": [0.5, 1.2], "C": [2.0, 0.5, 8.0]}
     max_steps = 3
 
-    C: float = 2.0
-    gamma: float = 0.5
-    fusion: str = "weighted"
+    C: Positive = 2.0
+    gamma: Positive = 0.5
+    fusion: Annotated[str, one_of("weighted", "mean")] = "weighted"
 
     def _kernel(self, shots: Tensor, landmarks: Tensor) -> Tensor:
         return squared_distances(shots, landmarks).mul_(-self.gamma).exp_()
 
     def _fit(self, problem: Problem) -> None:
-        self._require(
-            C=self.C > 0, gamma=self.gamma > 0, fusion=self.fusion in ("weighted", "mean")
-        )
         chosen = self._standardised(self._choose_landmarks(problem))
         self.landmarks_, self.coefs_, self.n_iter_ = [], [], 0
         for view, frames in enumerate(chosen):

@@ -1,7 +1,7 @@
 """TRUMANN (Zhang and others, "Shorter-is-Better", ACM Multimedia 2016), solved on the sums."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +11,15 @@ from venue.errors import VenueError
 from venue.models.base import Grid, estimator
 from venue.models.linalg import factorise, solve_factorised, to_tensor
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.parameters import (
+    LABELS,
+    MAX_PASSES,
+    NOT_NEGATIVE,
+    Positive,
+    Width,
+    list_of,
+    whole,
+)
 from venue.models.problem import Problem
 from venue.models.statistics import Statistics
 
@@ -127,13 +136,20 @@ class Trumann(LinearClassifier):
         "lambda3": [1e-4, 3e-3, 3e-6],
     } | PRIOR_WEIGHTS
 
-    n_components: int = 200
-    lambda1: float = 0.7
-    lambda2: float = 0.4
-    lambda3: float = 1e-4
-    max_iter: int = 10
-    groups: Sequence[Sequence[Any]] | None = None
-    group_weights: Sequence[float] | None = None
+    n_components: Width = 200
+    lambda1: Positive = 0.7
+    lambda2: Positive = 0.4
+    lambda3: Positive = 1e-4
+    max_iter: Annotated[int, whole(1, MAX_PASSES)] = 10
+    groups: Annotated[Sequence[Sequence[Any]] | None, list_of(LABELS).or_none()] = None
+    group_weights: Annotated[Sequence[float] | None, list_of(NOT_NEGATIVE).or_none()] = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.group_weights is not None:
+            n_groups = 0 if self.groups is None else len(self.groups)
+            matched = len(self.group_weights) == n_groups
+            self._require("group_weights", matched, f"one for each of the {n_groups} `groups`")
 
     def _node_weights(self, stats: Statistics, groups: Tensor) -> Tensor:
         if self.group_weights is None:
@@ -149,15 +165,6 @@ class Trumann(LinearClassifier):
         return groups
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(
-            n_components=self.n_components >= 1,
-            lambda1=self.lambda1 > 0,
-            lambda2=self.lambda2 > 0,
-            lambda3=self.lambda3 > 0,
-            max_iter=self.max_iter >= 1,
-            group_weights=self.group_weights is None
-            or len(self.group_weights) == len(self.groups or []),
-        )
         groups = to_tensor(self._groups(), problem.device).double()
         node_weights = self._node_weights(stats, groups) * groups.any(1)
         draw = np.random.default_rng(self._seed()).normal(size=(self.n_components, groups.shape[1]))

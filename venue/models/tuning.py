@@ -29,9 +29,8 @@ def count_right(model: Classifier, problem: Problem) -> int:
     """How many held-out rows a fitted model gets right. Micro-F1 is this over their number."""
     assert problem.valid is not None
     x, y = (to_tensor(array, problem.device) for array in problem.valid)
-    if isinstance(model, LinearClassifier):  # a whole grid shares one preparation
-        key = ("prepared valid", model.completion_rank, model.random_state)
-        scores = model.scores(problem.remember(key, lambda: model.prepare(x)))
+    if isinstance(model, LinearClassifier):
+        scores = model.scores(model.prepare_valid(problem))
         return int((scores.argmax(1) == y).sum())
     chunks = zip(x.split(2048), y.split(2048))
     return sum(int((model.logits(rows).argmax(1) == labels).sum()) for rows, labels in chunks)

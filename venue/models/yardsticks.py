@@ -9,10 +9,12 @@ from torch import Tensor
 from venue.models.base import Classifier, Grid, estimator
 from venue.models.linalg import factorise, solve_factorised
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
+from venue.models.parameters import Positive
 from venue.models.problem import Problem
 from venue.models.statistics import Statistics
 
 
+@estimator
 class Majority(Classifier):
     """Gives every item the classes' shares of the training rows."""
 
@@ -39,8 +41,7 @@ class Ridge(LinearClassifier):
         "penalty": [2.0**power for power in (1, 0, 2, -1, 3, -2, 4, -3, 5, -4, 6, -5)]
     } | PRIOR_WEIGHTS
 
-    penalty: float = 2.0
+    penalty: Positive = 2.0
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
-        self._require(penalty=self.penalty > 0)
         return solve_factorised(factorise(stats.gram, self.penalty), stats.cross)
