@@ -11,6 +11,8 @@ import numpy as np
 T = TypeVar("T")
 CHUNK_ROWS = 4096
 PART_ROWS = 16 * CHUNK_ROWS
+MAX_FEATURE = 1e12
+"""The largest size of a feature. The squares of any number of rows still add up in float32."""
 
 
 class Cluster(Protocol):

@@ -26,7 +26,7 @@ from venue.taxonomy import Taxonomy
 
 T = TypeVar("T")
 Grid = dict[str, Sequence[Any]]
-# `Views.patterns` refuses infinities as the rows pass, which saves a pass of its own.
+# `Views.patterns` refuses huge values as the rows pass, which saves a pass of its own.
 _CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
@@ -63,6 +63,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """How many unlabelled rows it can use."""
     max_steps: ClassVar[int] = 0
     """If not 0, it takes each visual view as a sequence of up to this many frames."""
+    raw_attributes: ClassVar[tuple[str, ...]] = ()
+    """Fitted attributes that are training rows, in which NaN marks a missing view."""
 
     taxonomy: Annotated[Taxonomy | None, parameters.TREE] = None
     views: Annotated[ViewSpec, parameters.VIEWS] = None
@@ -150,9 +152,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = problem.classes
         self.counts_ = problem.counts
         self.n_features_in_ = problem.rows.width
-        self._fit(problem)
+        try:
+            self._fit(problem)
+        except torch.linalg.LinAlgError as error:
+            raise self._breakdown("its equations are singular") from error
         self.gates_ = np.tile(self._starting_gates(), (problem.views.complete + 1, 1))
+        for name, value in vars(self).items():
+            if name.endswith("_") and name not in self.raw_attributes and not _is_finite(value):
+                raise self._breakdown(f"its {name} is not finite")
         return self
+
+    def _breakdown(self, symptom: str) -> VenueError:
+        return VenueError(
+            f"{type(self).__name__} broke down on these features: {symptom}. Look for features of "
+            "extreme size, and train with parameters nearer their defaults."
+        )
+
+    def _finite_evidence(self, x: Tensor) -> Tensor:
+        evidence = self._evidence(x)
+        if not evidence.sum().isfinite():
+            raise self._breakdown("its scores are not finite")
+        return evidence
 
     def settled(self, fold_models: Sequence[Self]) -> dict[str, Any]:
         """Parameters that these fits found on held-out rows, for a refit that has none."""
@@ -182,7 +202,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 rows = (views.patterns(x) & pattern == pattern).nonzero()[:, 0]
                 for part in rows.split(2048) if len(rows) else []:
                     shown = x[part].masked_fill_(~views.columns(pattern, device), torch.nan)
-                    evidence.append(model._evidence(shown))
+                    evidence.append(model._finite_evidence(shown))
                     labels.append(y[part])
             if labels:
                 y = torch.cat(labels)
@@ -190,13 +210,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 gates = fit_gates(
                     torch.cat(evidence, 1), y, start, self._gate_trust(), max(doubt, least)
                 )
+                if not _is_finite(gates):
+                    raise self._breakdown("its calibration is not finite")
                 self.gates_[slice(None) if pattern == views.complete else pattern] = gates
         return self
 
     def weighted_evidence(self, x: Tensor) -> Tensor:
         """Each term's part in the logits, (n_terms, n_items, n_classes)."""
         gates = to_tensor(self.gates_, x.device)[self._views.patterns(x)]
-        return self._evidence(x) * gates.T[:, :, None].to(x.dtype)
+        return self._finite_evidence(x) * gates.T[:, :, None].to(x.dtype)
 
     def logits(self, x: Tensor) -> Tensor:
         """Calibrated logits (n_items, n_classes) for raw rows."""
@@ -246,6 +268,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not holds:
             value = reprlib.repr(getattr(self, name))
             raise VenueError(f"{type(self).__name__} cannot take {name}={value}. Give {wanted}.")
+
+
+def _is_finite(value: Any) -> bool:
+    """Whether the numbers in a fitted value, however it is nested, are all finite."""
+    if isinstance(value, dict):
+        return all(map(_is_finite, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(_is_finite, value))
+    if isinstance(value, np.ndarray | np.floating | float) and np.result_type(value).kind == "f":
+        return bool(np.isfinite(value).all())
+    return True
 
 
 def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -99,7 +99,9 @@ class Deep(Classifier):
         self.prior_ = self._given_prior()
         if self.names and problem.unlabelled:
             rows = problem.unlabelled[sample_rows(len(problem.unlabelled), self.max_unlabelled)]
-            named = self._zero_shot(to_tensor(rows.read(), problem.device)).sum(0)
+            x = to_tensor(rows.read(), problem.device)
+            problem.views.patterns(x)  # for its refusal of huge values
+            named = self._zero_shot(x).sum(0)
             expected = named.softmax(1).mean(0).cpu().numpy()
             self.prior_ = self.prior_ + min(len(rows), UNLABELLED_WEIGHT) * expected
 

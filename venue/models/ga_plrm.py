@@ -26,6 +26,7 @@ class GaPlrm(KernelMachine):
 
     grid: ClassVar[Grid] = {"bandwidth": [1.0, 0.5, 2.0], "penalty": [0.02, 0.002, 0.2]}
     max_steps = 32
+    raw_attributes = ("landmarks_",)
 
     bandwidth: Positive = 1.0
     penalty: Positive = 0.02

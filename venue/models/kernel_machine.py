@@ -81,6 +81,7 @@ class KernelMachine(Classifier):
     def _unpack(self, x: Tensor) -> list[Tensor]:
         """Each view as (n_items, steps, width)."""
         views = self._views
+        views.patterns(x)  # for its refusal of huge values
         steps = [self.steps if name.startswith(("visual", "view")) else 1 for name in views.names]
         divides = all(width % n == 0 for width, n in zip(views.widths, steps))
         self._require("steps", divides, "a number that divides each visual view's width")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from venue.errors import VenueError
+from venue.rows import MAX_FEATURE
 
 ViewSpec = Mapping[str, int] | Sequence[int] | None
 MAX_MODALITIES = 8
@@ -65,13 +66,19 @@ class Views:
         return (1 << len(self.modalities)) - 1
 
     def patterns(self, x: Tensor) -> Tensor:
-        """Each row's pattern. A NaN anywhere in a modality makes it missing."""
+        """Each row's pattern. A NaN anywhere in a modality makes it missing.
+
+        Every row that a method reads passes here, so this also refuses huge and infinite values.
+        """
         patterns = torch.full((len(x),), self.complete, device=x.device)
-        totals = torch.stack([x[:, columns].sum(1) for columns in self.slices])
-        if totals.isinf().any():
-            raise VenueError("the features hold an infinite value. Mark a missing view with NaN.")
-        for missing, bit in zip(totals.isnan(), self.bits):
-            patterns &= ~(missing * bit)
+        for name, columns, bit in zip(self.names, self.slices, self.bits):
+            # A length is at least its largest entry, whatever the signs. So only the rows that
+            # are long, or have a NaN to hide behind, need a second look.
+            lengths = torch.linalg.vector_norm(x[:, columns], dim=1)
+            suspects = (~(lengths <= MAX_FEATURE)).nonzero()[:, 0]
+            if len(suspects):
+                _refuse_huge(x[:, columns].index_select(0, suspects), name)
+                patterns &= ~(lengths.isnan() * bit)
         return patterns
 
     def presence(self, patterns: Tensor) -> Tensor:
@@ -82,3 +89,14 @@ class Views:
         """Which columns a pattern has, as booleans (n_features,)."""
         present = torch.tensor([bool(pattern & bit) for bit in self.bits])
         return present.repeat_interleave(torch.tensor(self.widths)).to(device)
+
+
+def _refuse_huge(copy: Tensor, view: str) -> None:
+    """Refuse a value beyond `MAX_FEATURE` in some rows of a view, which are written over."""
+    largest = copy.nan_to_num_(0, torch.inf, -torch.inf).abs_().max()
+    if largest > MAX_FEATURE:
+        found = "an infinite value" if largest.isinf() else f"a value of size {float(largest):.3g}"
+        raise VenueError(
+            f'the features of view "{view}" hold {found}, and the limit is {MAX_FEATURE:g}. '
+            "Correct or rescale them. Mark a missing view with NaN."
+        )

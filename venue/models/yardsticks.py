@@ -1,13 +1,14 @@
 """Two simple methods that any other should beat."""
 
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 from torch import Tensor
 
+from venue.hardware import find_device
 from venue.models.base import Classifier, Grid, estimator
-from venue.models.linalg import factorise, solve_factorised
+from venue.models.linalg import factorise, solve_factorised, stream
 from venue.models.linear import PRIOR_WEIGHTS, LinearClassifier
 from venue.models.parameters import Positive
 from venue.models.problem import Problem
@@ -25,6 +26,15 @@ class Majority(Classifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags
+
+    def fit(
+        self, X: Any, y: Any, X_val: Any = None, y_val: Any = None, X_unlabelled: Any = None
+    ) -> Self:
+        """Count the classes. X is read only to refuse what every other method would."""
+        super().fit(X, y, X_val, y_val, X_unlabelled)
+        for _, x in stream(self._rows(X), find_device(self.device)):
+            self._views.patterns(x)
+        return self
 
     def _fit(self, problem: Problem) -> None:
         self.log_prior_ = np.log(np.maximum(self.counts_, 1e-6) / self.counts_.sum())
