@@ -13,6 +13,7 @@ import venue
 from data.make_demo import make_demo
 from tests import tiny_models
 from venue.cli.app import app
+from venue.extraction.local import Extractor
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -65,6 +66,19 @@ def modern(tmp_path_factory):
 def modern_store(demo, modern):
     venue.extract(demo, demo.with_name("modern-store"), **modern)
     return demo.with_name("modern-store")
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The names of the files that have been handed to a decoder."""
+    names, run = [], Extractor.run
+
+    def spy(self, jobs, *rest):
+        names.extend(job.input.rpartition("/")[2] for job in jobs)
+        return run(self, jobs, *rest)
+
+    monkeypatch.setattr(Extractor, "run", spy)
+    return names
 
 
 @pytest.fixture

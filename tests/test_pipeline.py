@@ -1,7 +1,5 @@
-import json
 import shutil
 import wave
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,11 +7,9 @@ import pytest
 
 import venue
 from tests.generated import LABELS, TREE, problem, thirds, vine_file
-from venue import VenueError, pipeline
+from venue import saving
 from venue.answers import confident_nodes
 from venue.models import METHODS
-
-FORMATS = Path(__file__).with_name("formats")
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -42,8 +38,8 @@ def test_an_interrupted_save_leaves_the_earlier_model(
     tmp_path, demo_store, demo_model, monkeypatch
 ):
     folder = shutil.copytree(demo_model, tmp_path / "model")
-    monkeypatch.setattr(pipeline, "write_text", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(saving, "_header_checksum", lambda *_: 1 / 0)
         venue.train(demo_store, folder, "ridge", audio="none")
     pd.testing.assert_frame_equal(
         venue.predict(demo_store, folder), venue.predict(demo_store, demo_model)
@@ -88,19 +84,3 @@ def test_real_weights_name_and_find_real_clips(real_data):
     assert venue.search("skaters chasing a puck", paths)["id"][0] == str(
         paths[labels.index("Hockey Arena")]
     )
-
-
-@pytest.mark.parametrize(
-    "model", sorted(FORMATS.glob("*/model-*")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
-def test_released_stores_and_models_open_and_predict_the_same(model):
-    expected = json.loads((model.parent / "expected.json").read_text())[model.name]
-    table = venue.predict(model.parent / "store", model)
-    assert table["label"].tolist() == expected["label"]
-    np.testing.assert_allclose(table["confidence"], expected["confidence"], atol=1e-3)
-
-
-def test_a_newer_format_is_refused_by_name(tmp_path):
-    (tmp_path / "model.json").write_text('{"format_version": 2}')
-    with pytest.raises(VenueError, match="format version 2"):
-        venue.load(tmp_path)

@@ -95,15 +95,14 @@ def sensitivity(protocol: Protocol, method: Method) -> Variants:
 
 def grouping(protocol: Protocol, method: Method) -> Variants:
     """Cross-validation with groups kept together, and with them ignored."""
-    if not (protocol.dataset.items["group"] != "").any():
+    used = np.concatenate([protocol.roles.train, protocol.roles.valid, protocol.roles.test])
+    if len(np.unique(protocol.groups[used])) == len(used):
         return {}
     n_folds = 5 if protocol.folds is None else int(protocol.folds.max()) + 1
+    ungrouped = replace(protocol, groups=np.arange(len(protocol.groups)))
     results: Variants = {}
-    for name, grouped in (("grouped folds", True), ("random folds", False)):
-        folds = Protocol.cross_validation(
-            protocol.dataset, protocol.roles, protocol.settings, n_folds, grouped
-        )
-        results |= _run(folds, {name: method})
+    for name, variant in (("grouped folds", protocol), ("random folds", ungrouped)):
+        results |= _run(variant.cross_validation(n_folds), {name: method})
     return results
 
 

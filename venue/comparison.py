@@ -1,7 +1,9 @@
 """Comparing methods on one protocol, or scoring one model."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ import pandas as pd
 
 from venue.ablations import ABLATIONS, run_ablations
 from venue.answers import own_columns
+from venue.datasets.copies import Traces, find_copies, join_groups
+from venue.datasets.dataset import Dataset
 from venue.datasets.items import COLUMNS, UNLABELLED, resolve_labels
 from venue.datasets.splits import group_codes, make_split
 from venue.datasets.tables import write_table
@@ -19,14 +23,16 @@ from venue.evaluation.results import Evaluation, Result
 from venue.files import PathLike
 from venue.fitting import Method
 from venue.models import METHODS
-from venue.pipeline import Pipeline, check_model_folder, load
+from venue.outputs import check_outputs, remove_if_ours
+from venue.pipeline import Pipeline, load
 from venue.prediction import zero_shot
 from venue.protocols import Protocol, score_models
-from venue.reports.evaluation import write_report
-from venue.sources import Data, Settings, open_data
+from venue.reports.evaluation import report_files, write_report
+from venue.saving import check_model_folder
+from venue.sources import Data, Settings, input_files, open_data
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.readers import LabelSet
-from venue.training import DEFAULT_METHOD, Roles, report_faults, with_released_tree
+from venue.training import DEFAULT_METHOD, Roles, report_faults, train, with_released_tree
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +74,9 @@ def evaluate(
     With `output`, the tables, plots and `report.html` are written there.
     """
     settings = Settings(**options)
-    _check_output(output)
+    if output is not None:
+        inputs = input_files(data, settings, labels, tree_groups, tree_weights)
+        check_outputs(report_files(Path(output)), inputs)
     if model is not None or labels is not None:
         if methods or folds or shots or ablate or (model is not None and labels is not None):
             raise VenueError(
@@ -86,8 +94,8 @@ def evaluate(
             raise VenueError("--tree-groups and --tree-weights need trumann among --methods.")
         for name in set(ablate) - {*ABLATIONS, "all"}:
             raise unknown_choice("ablation", name, [*ABLATIONS, "all"])
-        protocol = _protocol(data, settings, folds, shots)
-        evaluation = _compare(protocol, chosen)
+        protocol, copies = _protocol(data, settings, folds, shots)
+        evaluation = _compare(protocol, chosen, copies)
         evaluation.ablations = run_ablations(list(ablate), protocol, chosen[0])
         evaluation.protocol["ablated_method"] = chosen[0].name if ablate else None
     summary = evaluation.summary()
@@ -96,12 +104,18 @@ def evaluate(
     return summary
 
 
-def _check_output(output: PathLike | None) -> None:
-    if output is not None and Path(output).exists() and not Path(output).is_dir():
-        raise VenueError(f"{output} is a file. Give a folder for the results.")
+def _find_sets(dataset: Dataset, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
+    """For each labelled item, the number of its set of copies, and of that joined with groups."""
+    used = np.sort(np.concatenate([roles.train, roles.valid, roles.test]))
+    copies, groups = np.zeros((2, len(dataset.items)), int)
+    copies[used] = find_copies(dataset, used, Traces.fit(dataset, used, roles.nodes[used]))
+    groups[used] = join_groups(dataset.items["group"].iloc[used], copies[used])
+    return copies, groups
 
 
-def _protocol(data: Data, settings: Settings, folds: int | None, shots: int | None) -> Protocol:
+def _protocol(
+    data: Data, settings: Settings, folds: int | None, shots: int | None
+) -> tuple[Protocol, np.ndarray]:
     if folds is not None and folds < 3:
         raise VenueError(
             f"folds is {folds}. Give 3 or more: one tests, one tunes and the rest train."
@@ -122,16 +136,16 @@ def _protocol(data: Data, settings: Settings, folds: int | None, shots: int | No
     dataset = open_data(data, settings, select=check)
     roles = Roles.of(dataset.items, dataset.taxonomy, shots, settings.seed)
     report_faults(dataset.items, dataset.errors, roles)
-    if folds is None and len(roles.test):
-        if dataset.failed[roles.test].all():
-            raise VenueError(f"{dataset.name}: no test item could be read.")
-        return Protocol(dataset, roles.without(dataset.failed), settings)
-    return Protocol.cross_validation(
-        dataset, roles.without(dataset.failed), settings, folds or DEFAULT_FOLDS
-    )
+    is_given = folds is None and len(roles.test)
+    if is_given and dataset.failed[roles.test].all():
+        raise VenueError(f"{dataset.name}: no test item could be read.")
+    roles = roles.without(dataset.failed)
+    copies, groups = _find_sets(dataset, roles)
+    protocol = Protocol(dataset, roles, settings, groups)
+    return protocol if is_given else protocol.cross_validation(folds or DEFAULT_FOLDS), copies
 
 
-def _compare(protocol: Protocol, methods: list[Method]) -> Evaluation:
+def _compare(protocol: Protocol, methods: list[Method], copies: np.ndarray) -> Evaluation:
     dataset, roles = protocol.dataset, protocol.roles
     description = protocol.describe() | {
         "data": Path(dataset.name).name,
@@ -139,14 +153,19 @@ def _compare(protocol: Protocol, methods: list[Method]) -> Evaluation:
         "n_errors": int((dataset.errors != "").sum()),
     }
     sizes = np.bincount(roles.nodes[roles.train], minlength=len(dataset.taxonomy))
-    groups = group_codes(dataset.items["group"])
+    groups = protocol.groups
     evaluation = Evaluation(
         protocol.run(methods), description, dataset.taxonomy, groups, sizes, protocol.settings.seed
     )
     if protocol.folds is None:
         parts = (roles.train, roles.valid, roles.test)
         split = np.repeat(["train", "valid", "test"], list(map(len, parts)))
-        evaluation.leakage, evaluation.leaked = find_leaks(dataset, np.concatenate(parts), split)
+        used = np.concatenate(parts)
+        evaluation.leakage, leaked = find_leaks(dataset.items.iloc[used], copies[used], split)
+        evaluation.leaked = used[leaked]
+    else:
+        sizes = np.bincount(copies[roles.train])
+        description["n_copies"] = int(sizes[sizes > 1].sum())
     return evaluation
 
 
@@ -168,8 +187,8 @@ def _score_model(
     items, nodes = dataset.items, resolve_labels(dataset.items, pipeline.taxonomy)
     chosen = candidates(items, pipeline.taxonomy)
     report_faults(items, dataset.errors, Roles(nodes, chosen[:0], chosen[:0], chosen, chosen[:0]))
-    seen = pd.Series(dataset.marks).isin(pipeline.seen.get("items", [])).to_numpy()
-    seen = seen | items["group"].isin(pipeline.seen.get("groups", [])).to_numpy()
+    seen, readable = np.zeros(len(items), bool), chosen[~dataset.failed[chosen]]
+    seen[readable] = pipeline.seen.covers(dataset, readable)
     test = chosen[~seen[chosen] & ~dataset.failed[chosen]]
     if not len(test):
         raise VenueError(
@@ -202,31 +221,47 @@ def run_all(
 ) -> dict[str, Any]:
     """Extract, split if need be, train, compare and export. This is `make train`."""
     settings, folder, methods = Settings(**options), Path(output), _methods([method, *COMPARED])
-    _check_output(folder)
+    tables = [folder / "split.csv", folder / "predictions.csv"]
+    check_outputs([*tables, *report_files(folder)], input_files(data, settings))
     check_model_folder(folder / "model")
     dataset = open_data(
         data, settings, select=lambda *found: np.arange(len(Roles.of(*found).nodes))
     )
-    items, nodes = dataset.items, resolve_labels(dataset.items, dataset.taxonomy)
-    labelled = np.flatnonzero((nodes != UNLABELLED) & ~dataset.failed)
-    given = (items["split"].iloc[labelled] != "").any()
-    if not given:
-        split = np.full(len(items), "", object)
-        split[labelled] = make_split(
-            nodes[labelled], group_codes(items["group"].iloc[labelled]), settings.seed
+    items = dataset.items
+    roles = Roles.of(items, dataset.taxonomy).without(dataset.failed)
+    given = (items["split"][roles.nodes != UNLABELLED] != "").any()
+    if not given and len(roles.train):
+        groups, split = _find_sets(dataset, roles)[1], np.full(len(items), "", object)
+        split[roles.train] = make_split(
+            roles.nodes[roles.train], groups[roles.train], settings.seed
         )
         items["split"] = split
-    protocol = _protocol(dataset, settings, None, None)
-    evaluation = _compare(protocol, methods)
-    if not given:
-        evaluation.protocol["name"] = "new split, by group where there are groups"
-    model, summary = protocol.models[methods[0].name], evaluation.summary()
+    started = time.perf_counter()
+    options["captions"] = None  # they are in the dataset
+    model = train(dataset, folder / "model", method, **options)
+    seconds = time.perf_counter() - started
     predictions = model.answer(dataset, np.arange(len(items)))
-    model.save(folder / "model")
-    write_table(items[[*COLUMNS, *own_columns(items)]], folder / "split.csv")
+    write_table(items[[*COLUMNS, *own_columns(items)]], tables[0])
     write_table(
         predictions.assign(true_label=items["label"].to_numpy(), split=items["split"].to_numpy()),
-        folder / "predictions.csv",
+        tables[1],
     )
+    roles = Roles.of(items, dataset.taxonomy).without(dataset.failed)
+    if not len(roles.test) or len(set(roles.nodes[roles.train])) < 2:
+        log.warning("There are too few labelled items to test on, so no method is scored.")
+        for path in report_files(folder):
+            remove_if_ours(path)
+        return {"methods": {}, "protocol": {"n_errors": model.n_errors}}
+    protocol, copies = _protocol(dataset, replace(settings, captions=None), None, None)
+    evaluation = _compare(protocol, methods[1:], copies)
+    rows = model.featurizer.transform(dataset)[roles.test]
+    outcomes = score_models([model], rows, roles.test, roles.nodes[roles.test])
+    outcomes[0].scores["fit_seconds"] = seconds
+    tuned = [{key: model.estimator.get_params()[key] for key in methods[0].grid}]
+    result = Result(outcomes, tuned, getattr(model.estimator, "history_", []))
+    evaluation.results = {methods[0].name: result} | evaluation.results
+    if not given:
+        evaluation.protocol["name"] = "new split, which keeps groups and copies together"
+    summary = evaluation.summary()
     write_report(evaluation, summary, folder)
     return summary

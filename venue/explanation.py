@@ -11,9 +11,10 @@ import numpy as np
 
 from venue.datasets.dataset import Dataset, Frames
 from venue.errors import VenueError
-from venue.files import PathLike, write_text
+from venue.files import PathLike
 from venue.hardware import find_device
 from venue.media.cutting import cut_shot, find_ffmpeg
+from venue.outputs import check_outputs, remove_if_ours, write_text
 from venue.pipeline import Pipeline
 from venue.prediction import open_with_model
 from venue.reports.pages import data_url, write_page
@@ -24,7 +25,7 @@ from venue.retrieval.shots import N_KEY_SHOTS, Shot, find_shots
 from venue.retrieval.words import stems
 from venue.rows import Rows
 from venue.searching import NO_PICTURE, Index, OwnConcepts, read_concepts
-from venue.sources import Settings, open_data
+from venue.sources import Settings, input_files, open_data
 from venue.taxonomy.readers import LabelSet
 
 MAX_WORDS, N_WORDS_SHOWN = 100, 10
@@ -228,6 +229,11 @@ def explain(
         raise VenueError("--concepts and --ocr go with --query.")
     if cut:
         find_ffmpeg()
+    shot_files = [f"shot-{number}.mp4" for number in range(1, N_KEY_SHOTS + 1)]
+    inputs = input_files(file, settings, labels, own_concepts)
+    if output is not None:
+        names = ["evidence.json", "index.html", *(shot_files if cut else [])]
+        check_outputs([Path(output, name) for name in names], inputs)
 
     def only_one(items: Any, taxonomy: object) -> np.ndarray:
         if len(items) != 1:
@@ -250,9 +256,12 @@ def explain(
     found |= {"key_shots": described[:N_KEY_SHOTS], "other_shots": described[N_KEY_SHOTS:]}
     if output is not None:
         folder = Path(output)
-        for number, shot in enumerate(found["key_shots"] if cut else [], 1):
+        for path in (folder / name for name in shot_files):
+            if not any(Path(name).resolve() == path.resolve() for name in inputs):
+                remove_if_ours(path)
+        for name, shot in zip(shot_files, found["key_shots"] if cut else []):
             if shot["end"] > shot["start"]:  # a photo has nothing to cut
-                shot["file"] = f"shot-{number}.mp4"
+                shot["file"] = name
                 cut_shot(item["path"], shot["start"], shot["end"], folder / shot["file"])
         images = thumbnails([item["path"]] * len(shots), [shot.time for shot in shots], 360)
         write_text(folder / "evidence.json", json.dumps(found, indent=2, ensure_ascii=False))

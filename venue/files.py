@@ -42,8 +42,12 @@ def file_digest(path: PathLike) -> str:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary name that takes the place of `path` once it is written whole."""
+def atomically(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary name that takes the place of `path` once it is written whole.
+
+    This is for the inside of a store, a model or the cache. A file whose name the user chose is
+    written through `outputs.replacing`, which first asks whose it is.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
@@ -58,10 +62,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Write a UTF-8 file whole or not at all."""
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Write a file of a store, a model or the cache, whole or not at all."""
+    with atomically(path) as temporary:
+        temporary.write_bytes(data)
 
 
 def read_versioned(text: bytes, where: object, kind: str, supported: int) -> dict[str, Any]:
@@ -69,7 +73,7 @@ def read_versioned(text: bytes, where: object, kind: str, supported: int) -> dic
     try:
         header: dict[str, Any] = json.loads(text)
         version = int(header["format_version"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise VenueError(f"{where}: this {kind}'s header is damaged.") from None
     if version > supported:
         raise VenueError(

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from venue.datasets.dataset import Dataset
-from venue.datasets.splits import ALWAYS_TRAIN, assign_folds, group_codes
+from venue.datasets.splits import ALWAYS_TRAIN, assign_folds
 from venue.errors import VenueError, unknown_choice
 from venue.features import Featurizer
 from venue.hardware import find_device
@@ -106,6 +106,8 @@ class Fitter:
     dataset: Dataset
     nodes: np.ndarray
     """Each item's label."""
+    groups: np.ndarray
+    """For each item, the number of the set that no fold may part."""
     train: np.ndarray
     valid: np.ndarray
     unlabelled: np.ndarray
@@ -178,7 +180,7 @@ class Fitter:
         problem, estimator = self.prepared(method.estimator.max_steps)[2], self.estimator(method)
         if problem.valid is not None:
             return self.pipeline(method, tune(estimator, problem, method.grid))
-        groups = group_codes(self.dataset.items["group"].iloc[self.train])
+        groups = self.groups[self.train]
         # With many items, one fold holds out as many as tuning would use, and is enough.
         n_folds = max(TUNING_FOLDS, len(groups) // MAX_VALID_ROWS)
         folds = assign_folds(problem.y, groups, n_folds, self.settings.seed, min_groups=2)
@@ -187,16 +189,10 @@ class Fitter:
         return self.pipeline(method, tune_by_folds(estimator, problem, folds, method.grid))
 
     def pipeline(self, method: Method, fitted: Classifier) -> Pipeline:
-        """Wrap a fitted estimator, recording the items that have shaped it."""
+        """Wrap a fitted estimator."""
         if note := getattr(fitted, "note_", ""):
             log.info(
                 "%s has too many items for its exact kernel, and uses a %s.", method.name, note
             )
-        used = np.concatenate([self.train, self.valid])
-        groups = self.dataset.items["group"].iloc[used]
-        seen = {
-            "items": self.dataset.marks[used],
-            "groups": np.asarray(groups[groups != ""].unique(), object),
-        }
         featurizer = self.prepared(fitted.max_steps)[0]
-        return Pipeline(featurizer, fitted, self.dataset.taxonomy, method.name, seen)
+        return Pipeline(featurizer, fitted, self.dataset.taxonomy, method.name)

@@ -2,40 +2,36 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
 
-from venue import __version__, progress, state
+from venue import progress, saving, state
 from venue.answers import Answers, answer_table, best_first, confident_nodes
 from venue.datasets.dataset import Dataset
 from venue.datasets.items import in_split, resolve_labels
+from venue.datasets.seen import Seen
 from venue.datasets.vine import write_vine
 from venue.encoders.autoencoder import Autoencoder
 from venue.encoders.ngrams import CharacterNgrams
 from venue.encoders.paragraph import ParagraphVectors
 from venue.errors import VenueError
 from venue.features import Featurizer
-from venue.files import PathLike, read_versioned, replacing, write_text
+from venue.files import PathLike
 from venue.hardware import find_device
 from venue.models import METHODS
 from venue.models.base import Classifier
 from venue.models.linalg import stream
 from venue.models.views import Views
+from venue.outputs import check_outputs
 from venue.rows import Rows
-from venue.sources import Data, Select, Settings, open_data
+from venue.sources import Data, Select, Settings, input_files, open_data
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.tree import Entry
 
-FORMAT_VERSION = 1
-HEADER, CHECKPOINT = "model.json", "checkpoint.safetensors"
 _LEARNED = {"autoencoder": Autoencoder, "paragraphs": ParagraphVectors, "ngrams": CharacterNgrams}
 
 
@@ -47,8 +43,7 @@ class Pipeline:
     estimator: Classifier
     taxonomy: Taxonomy
     method: str
-    seen: dict[str, np.ndarray] = field(default_factory=dict)
-    """The `items` and `groups` that it was trained and tuned on."""
+    seen: Seen = field(default_factory=Seen)
     n_errors: int = 0
     """How many items could not be read whole when it was trained."""
 
@@ -87,7 +82,7 @@ class Pipeline:
         rows = self.featurizer.transform(dataset)[positions]
         views = Views.parse(self.featurizer.views, rows.width)
         # What goes to a cluster's workers leaves the training ids behind.
-        light, top_k = replace(self, seen={}), min(top_k, len(self.nodes))
+        light, top_k = replace(self, seen=Seen()), min(top_k, len(self.nodes))
         parts = rows.spread(lambda part, _: light._answer_rows(part, views, top_k, min_confidence))
         answers = Answers(*map(np.concatenate, zip(*parts)))
         answers.patterns[dataset.failed[positions]] = 0
@@ -124,7 +119,9 @@ class Pipeline:
         def check_labels(items: pd.DataFrame, taxonomy: Taxonomy) -> np.ndarray:
             return np.arange(len(resolve_labels(items, taxonomy)))
 
-        dataset = self.open(data, Settings(**options), check_labels, labelled=True)
+        settings = Settings(**options)
+        check_outputs([output], input_files(data, settings))
+        dataset = self.open(data, settings, check_labels, labelled=True)
         featurizer, kept = replace(self.featurizer, steps=1), np.flatnonzero(~dataset.failed)
         widths = dict.fromkeys(featurizer.encoders, 0)
         for name, width in featurizer.views.items():
@@ -140,10 +137,10 @@ class Pipeline:
             raise VenueError(
                 f'only the methods in venue.models.METHODS can be saved, not "{self.method}".'
             )
-        folder = check_model_folder(folder)
         arrays: dict[str, np.ndarray] = {}
         parameters = self.estimator.get_params() | {"taxonomy": None, "device": "auto"}
         content = {
+            "method": self.method,
             "featurizer": self.featurizer,
             "parameters": parameters,
             "fitted": {
@@ -152,21 +149,7 @@ class Pipeline:
             "taxonomy": self.taxonomy.entries(),
             "seen": self.seen,
         }
-        packed = state.pack(content, arrays, "")
-        weights = safetensors.numpy.save(arrays)
-        name = f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"
-        with replacing(folder / name) as temporary:
-            temporary.write_bytes(weights)
-        header = {
-            "format_version": FORMAT_VERSION,
-            "venue": __version__,
-            "method": self.method,
-            "weights": name,
-        }
-        write_text(folder / HEADER, json.dumps(header | packed))
-        for path in [*folder.glob("weights-*.safetensors"), folder / CHECKPOINT]:
-            if path.name != name:
-                path.unlink(missing_ok=True)
+        saving.write_model(folder, state.pack(content, arrays, ""), arrays)
 
 
 def check_answer_options(top_k: int, min_confidence: float) -> None:
@@ -177,38 +160,22 @@ def check_answer_options(top_k: int, min_confidence: float) -> None:
         raise VenueError(f"min-confidence is {min_confidence}. Give a number above 0, up to 1.")
 
 
-def check_model_folder(folder: PathLike) -> Path:
-    """Refuse a place where saving a model would mix it with other files."""
-    folder = Path(folder)
-    if folder.exists() and not (folder / HEADER).exists():
-        own = (".", "weights-", CHECKPOINT)
-        if not folder.is_dir() or any(not path.name.startswith(own) for path in folder.iterdir()):
-            raise VenueError(f"{folder} exists and is not a model. Choose a new folder.")
-    return folder
-
-
 def load(folder: PathLike | Pipeline) -> Pipeline:
     """Read a saved model. Nothing in it is run."""
     if isinstance(folder, Pipeline):
         return folder
-    folder = Path(folder)
-    if not (folder / HEADER).is_file():
-        raise VenueError(
-            f"{folder}: there is no model here. `venue train DATA -o MODEL` makes one."
-        )
-    header = read_versioned((folder / HEADER).read_bytes(), folder, "model", FORMAT_VERSION)
+    header, arrays = saving.read_model(folder)
     try:
-        content = state.unpack(
-            header, safetensors.numpy.load_file(folder / Path(header["weights"]).name)
-        )
+        content = state.unpack(header, arrays)
+        if header["format_version"] == 1:
+            content["seen"]["marks"] = content["seen"].pop("items", ())
         taxonomy = Taxonomy.from_entries(Entry(*entry) for entry in content["taxonomy"])
         parts = content["featurizer"]
         parts |= {name: kind(**parts[name]) for name, kind in _LEARNED.items() if parts[name]}
         estimator = METHODS[content["method"]](**content["parameters"] | {"taxonomy": taxonomy})
         for name, value in content["fitted"].items():
             setattr(estimator, name, value)
-        return Pipeline(
-            Featurizer(**parts), estimator, taxonomy, content["method"], content["seen"]
-        )
-    except (OSError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise VenueError(f"{folder}: this model is damaged or incomplete ({error!r}).") from None
+        seen = Seen.from_state(content["seen"])
+        return Pipeline(Featurizer(**parts), estimator, taxonomy, content["method"], seen)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise saving.damaged(folder, repr(error)) from None

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from venue import progress
 from venue.datasets.dataset import Dataset
-from venue.datasets.splits import ALWAYS_TRAIN, assign_folds, group_codes
+from venue.datasets.splits import ALWAYS_TRAIN, assign_folds
 from venue.errors import VenueError
 from venue.evaluation import metrics
 from venue.evaluation.results import Result
@@ -111,29 +111,27 @@ class Protocol:
     dataset: Dataset
     roles: Roles
     settings: Settings
+    groups: np.ndarray
+    """For each item, the number of the set that no fold may part: its group, with its copies."""
     folds: np.ndarray | None = None
     alter: Callable[[Rows, Views], Rows] | None = None
     models: dict[str, Pipeline] = field(default_factory=dict, init=False)
     """Each method as it was last fitted."""
 
-    @classmethod
-    def cross_validation(
-        cls, dataset: Dataset, roles: Roles, settings: Settings, n_folds: int, grouped: bool = True
-    ) -> "Protocol":
-        """Stratified folds of all the labelled items, which keep each group together."""
+    def cross_validation(self, n_folds: int) -> "Protocol":
+        """Stratified folds of all the labelled items, which keep each of `groups` together."""
+        roles = self.roles
         items = np.sort(np.concatenate([roles.train, roles.valid, roles.test]))
-        groups = (
-            group_codes(dataset.items["group"].iloc[items]) if grouped else np.arange(len(items))
-        )
-        folds = assign_folds(roles.nodes[items], groups, n_folds, settings.seed)
+        most = min(n_folds, len(items))
+        folds = assign_folds(roles.nodes[items], self.groups[items], most, self.settings.seed)
         if (found := len(set(folds.tolist()) - {ALWAYS_TRAIN})) < n_folds:
             raise VenueError(
-                f"{dataset.name}: its items fill only {found} of {n_folds} folds. A group is "
-                "never split, and a class needs three to be tested. Lower --folds, or add items."
+                f"{self.dataset.name}: its items fill only {found} of {n_folds} folds. A group or "
+                "a set of copies is never split, and a class needs three to be tested. "
+                "Lower --folds, or add items."
             )
-        return cls(
-            dataset, roles._replace(train=items, valid=items[:0], test=items[:0]), settings, folds
-        )
+        everything = roles._replace(train=items, valid=items[:0], test=items[:0])
+        return replace(self, roles=everything, folds=folds)
 
     def describe(self) -> dict[str, Any]:
         """The protocol, for `metrics.json`."""
@@ -199,6 +197,7 @@ class Protocol:
         return Fitter(
             self.dataset,
             self.roles.nodes,
+            self.groups,
             train,
             valid,
             self.roles.unlabelled,

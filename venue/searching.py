@@ -12,9 +12,10 @@ import pandas as pd
 from venue.datasets.dataset import Dataset
 from venue.datasets.items import in_split
 from venue.errors import VenueError
-from venue.files import PathLike, read_text, write_text
+from venue.files import PathLike, read_text
 from venue.hardware import find_device
 from venue.models.linalg import to_tensor
+from venue.outputs import write_text
 from venue.pipeline import Pipeline, load
 from venue.retrieval.concepts import ConceptBank
 from venue.retrieval.frames import FrameIndex

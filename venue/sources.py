@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +12,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from venue.datasets import cache, store, tables, vine
+from venue.datasets import cache, content, storage, store, stored, tables, vine
 from venue.datasets import items as item_table
-from venue.datasets.dataset import MODALITIES, Dataset, Identity, mismatch
+from venue.datasets.cells import as_text
+from venue.datasets.dataset import MODALITIES, Dataset, Identity, misfit
+from venue.datasets.store_items import ITEMS, DamagedItemsError, StoreItems
 from venue.encoders import registry
 from venue.encoders.base import Encoder
 from venue.errors import VenueError, unknown_choice
 from venue.extraction.cluster import RayCluster
 from venue.extraction.local import Extractor
-from venue.extraction.planning import extract_pending
+from venue.extraction.planning import add_keys, extract_pending, in_shard
 from venue.files import PathLike
-from venue.taxonomy import Taxonomy, read_taxonomy
+from venue.outputs import check_writable
+from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
+from venue.taxonomy.readers import LabelSet
 
 log = logging.getLogger(__name__)
 
@@ -103,10 +108,33 @@ def _is_store(name: str) -> bool:
     # Object storage is asked; a web address never is.
     if "://" not in name or name.lower().startswith(("http://", "https://")):
         return Path(name, store.HEADER).is_file()
-    try:
-        return store.is_store(name)
-    except (ImportError, ValueError) as error:
-        raise VenueError(f"{name}: {error}") from None
+    return store.is_store(name)
+
+
+def input_files(data: Data, settings: Settings, *others: object) -> list[PathLike]:
+    """The files that a command was given, with a store's manifest. No output may be one of them."""
+    names: list[object] = [*_names(data), *others]
+    names += [settings.captions, settings.taxonomy, settings.weights]
+    for name in filter(_is_store, _names(data)):
+        with suppress(FileNotFoundError):
+            names.append(StoreItems.read(storage.normalised(name)).manifest)
+    if isinstance(data, Dataset):
+        names += [data.name, data.manifest]
+    return [name for name in names if isinstance(name, str | os.PathLike)]
+
+
+def declared_labels(items: pd.DataFrame) -> LabelSet | None:
+    """The label set that the review page writes into its manifest."""
+    cells = list(dict.fromkeys(cell for cell in items.get("label_set", []) if cell))
+    if cells in (["venue188"], ["all"]):
+        return str(cells[0])
+    return [name for cell in cells for name in cell.split("|")] or None
+
+
+def _with_declared(taxonomy: Taxonomy, items: pd.DataFrame) -> Taxonomy:
+    """The tree, with any categories of the user's own that a review manifest declares."""
+    declared = declared_labels(items)
+    return read_label_set(declared, taxonomy)[0] if declared else taxonomy
 
 
 def holds_features(data: Data) -> bool:
@@ -121,7 +149,9 @@ def read_items(data: Data, settings: Settings, taxonomy: Taxonomy) -> pd.DataFra
     """The item table of a manifest, a data frame, folders, media files or bare captions."""
     names, captions = _names(data), settings.captions
     if isinstance(data, pd.DataFrame):
-        items = item_table.from_table(data.set_axis(range(1, len(data) + 1)), "the table", Path())
+        items = item_table.from_table(
+            data.set_axis(range(1, len(data) + 1)), "the table", Path(), taxonomy
+        )
     elif len(names) == 1:
         if not Path(names[0]).exists():
             hint = " A URL is not followed." if "://" in names[0] else ""
@@ -139,9 +169,7 @@ def read_items(data: Data, settings: Settings, taxonomy: Taxonomy) -> pd.DataFra
     if captions is not None:
         if len(captions) != len(items):
             raise VenueError(f"there are {len(captions)} captions for {len(items)} items.")
-        return items.assign(
-            caption=["" if pd.isna(text) else str(text).strip() for text in captions]
-        )
+        return items.assign(caption=list(map(as_text, captions)))
     return items
 
 
@@ -151,13 +179,13 @@ def _read_one(name: str, taxonomy: Taxonomy) -> pd.DataFrame:
         raise VenueError(f"{name} already holds features. Give it alone, and not to `extract`.")
     if path.is_dir():
         return item_table.read_folder(path, taxonomy)
-    if ending in (".xlsx", ".xls", ".ods", ".json"):
-        raise VenueError(f"{name}: save this manifest as one of {', '.join(tables.ENDINGS)}.")
-    if ending not in (*tables.ENDINGS, ".txt"):
+    if ending in (".xls", ".ods", ".json"):
+        raise VenueError(f"{name}: save this manifest as one of {', '.join(tables.READ_ENDINGS)}.")
+    if ending not in tables.READ_ENDINGS:
         return item_table.from_files([name], [name], name)
-    key = store.file_key(name)
-    items = item_table.read_manifest(path)
-    items.attrs.update(manifest=str(path.absolute()), manifest_key=key)
+    key = content.file_stamp(name)
+    items = item_table.read_manifest(path, taxonomy)
+    items.attrs.update(manifest=os.path.normpath(path.absolute()), manifest_key=key)
     return items
 
 
@@ -201,13 +229,16 @@ def open_data(
     else:
         taxonomy = read_taxonomy(taxonomy)
         items = read_items(data, settings, taxonomy)
+        taxonomy = taxonomy if model_encoders else _with_declared(taxonomy, items)
         chosen = select(items, taxonomy) if select else np.arange(len(items))
         possible = [name for name in wanted if name in item_table.possible_modalities(items)]
         encoders = {
             name: settings.encoder(name, model_encoders and model_encoders[name])
             for name in _used(possible, model_encoders)
         }
-        return _extract_to_cache(store.add_keys(items), chosen, taxonomy, encoders, settings)
+        dataset = _extract_to_cache(items, chosen, taxonomy, encoders, settings)
+        _check_fit(dataset, model_encoders)
+        return dataset
 
     if settings.captions is not None:
         raise VenueError(f"{dataset.name} already holds features. Give captions when you extract.")
@@ -215,14 +246,28 @@ def open_data(
     dataset = dataset.restricted(_used(held, model_encoders))
     for name, identity in dataset.encoders.items():
         settings.check_choice(name, identity, dataset.name)
-        if model_encoders and (difference := mismatch(name, identity, model_encoders[name])):
+    _check_fit(dataset, model_encoders)
+    if model_encoders is None:
+        dataset.taxonomy = _with_declared(dataset.taxonomy, dataset.items)
+    if select:
+        select(dataset.items, dataset.taxonomy)
+    return dataset
+
+
+def _check_fit(dataset: Dataset, model_encoders: dict[str, Identity] | None) -> None:
+    for name, identity in dataset.encoders.items() if model_encoders else ():
+        assert model_encoders
+        if difference := misfit(name, identity, model_encoders[name]):
             raise VenueError(
                 f"{dataset.name} does not fit the model: {difference}. "
                 "Give the model its media, or train one on these features."
             )
-    if select:
-        select(dataset.items, dataset.taxonomy)
-    return dataset
+        if identity.get("decoding") != model_encoders[name].get("decoding"):
+            log.warning(
+                "The model's training media and %s were decoded by different releases, so their "
+                "features differ slightly. Train it again from the media for its best accuracy.",
+                dataset.name,
+            )
 
 
 def _used(present: list[str], model_encoders: dict[str, Identity] | None) -> list[str]:
@@ -234,13 +279,6 @@ def _used(present: list[str], model_encoders: dict[str, Identity] | None) -> lis
     return [name for name in present if name in model_encoders]
 
 
-def _extractor(
-    root: str, encoders: dict[str, Encoder], settings: Settings, frames: bool
-) -> Extractor:
-    sets = store.shard_sets(root, {name: encoder.identity for name, encoder in encoders.items()})
-    return Extractor(encoders, sets, settings.device, settings.workers, frames)
-
-
 def _extract_to_cache(
     items: pd.DataFrame,
     chosen: np.ndarray,
@@ -248,19 +286,37 @@ def _extract_to_cache(
     encoders: dict[str, Encoder],
     settings: Settings,
 ) -> Dataset:
-    root, cap = cache.features_folder(), cache.cap_bytes()
-    extract_pending(
-        items.iloc[chosen], _extractor(root, encoders, settings, True), settings.cluster
-    )
+    root, cap, lease = cache.features_folder(), cache.cap_bytes(), cache.Lease()
     identities = {name: encoder.identity for name, encoder in encoders.items()}
-    dataset = store.StoredDataset(root, items, taxonomy, identities, settings.cluster)
+    sets, key_log = stored.cached_shard_sets(identities, lease), stored.key_log(root)
+    items = add_keys(items, chosen, key_log, settings.cluster)
+    key_log.merge()
+    extractor = Extractor(encoders, sets, settings.device, settings.workers)
+    extract_pending(items.iloc[chosen], extractor, settings.cluster)
+    dataset = stored.StoredDataset(sets, items, taxonomy, identities, settings.cluster)
     if dataset.pending[chosen].any():
         raise VenueError(
             f"{root} lacks what was just extracted. On Ray, every node must share VENUE_CACHE."
         )
-    used = [p.shards[n] for p in dataset.places.values() for n in np.unique(p.shard) if n >= 0]
-    cache.trim(cap, used)
+    lease.narrow(url for places in dataset.places.values() for url in places.used)
+    cache.trim(cap)
     return dataset
+
+
+def _recall_absent_files(items: pd.DataFrame, url: str, manifest: str) -> pd.DataFrame:
+    """Give a file that is not there the key under which the store has its features."""
+    absent = np.flatnonzero(items["_stamp"] == [content.absent_stamp(p) for p in items["path"]])
+    if not len(absent):
+        return items
+    try:
+        earlier = StoreItems.read(url)
+    except (FileNotFoundError, DamagedItemsError):
+        return items
+    same_manifest = bool(manifest) and manifest == earlier.manifest
+    recalled = np.array(earlier.recall_keys(items.iloc[absent], same_manifest), object)
+    keys = items["_media_key"].to_numpy(object, copy=True)
+    keys[absent] = np.where(recalled != "", recalled, keys[absent])
+    return items.assign(_media_key=keys)
 
 
 def extract(
@@ -269,7 +325,7 @@ def extract(
     frames: bool = True,
     shard: tuple[int, int] = (0, 1),
     **options: Any,
-) -> store.StoredDataset:
+) -> stored.StoredDataset:
     """Extract frozen features into the store `output`, a folder or an fsspec URL.
 
     It resumes where an earlier run stopped. `shard=(i, n)` does the i-th of n parts, from 0.
@@ -279,19 +335,23 @@ def extract(
         raise VenueError(f"{url}: the Vine layout holds a model's views. Give one with --model.")
     if not 0 <= shard[0] < shard[1]:
         raise VenueError(f"shard {shard[0]}/{shard[1]}: write I/N with I from 0 to N − 1.")
-    stored = store.read_header(url)["encoders"] if _is_store(url) else {}
-    url = url if "://" in url else str(Path(url).absolute())
+    held = store.read_header(storage.normalised(url)).encoders if _is_store(url) else {}
+    url = storage.normalised(url)
+    if storage.is_local(url):
+        check_writable(url)
+        if Path(url, ITEMS).resolve() in (Path(name).resolve() for name in _names(data)):
+            raise VenueError(f"{url}/{ITEMS} is the store's own table. Give its manifest.")
     taxonomy = read_taxonomy(settings.tree)
     items = read_items(data, settings, taxonomy)
-    if "manifest" in items.attrs:  # a folder's names need not be meant as labels
+    taxonomy = _with_declared(taxonomy, items)
+    manifest, manifest_stamp = (items.attrs.get(key, "") for key in ("manifest", "manifest_key"))
+    if manifest:  # a folder's names need not be meant as labels
         item_table.resolve_labels(items, taxonomy)
-    if settings.captions is not None:
-        items.attrs["own_captions"] = True
-    needed = item_table.possible_modalities(items) | set(stored)
+    needed = item_table.possible_modalities(items) | set(held)
     encoders = {
         # A rerun that names no encoder goes on with the store's.
         name: settings.encoder(
-            name, None if settings.asked_for(name) or settings.weights else stored.get(name)
+            name, None if settings.asked_for(name) or settings.weights else held.get(name)
         )
         for name in MODALITIES
         if name in needed and settings.asked_for(name) != "none"
@@ -302,14 +362,18 @@ def extract(
         )
     identities = {name: encoder.identity for name, encoder in encoders.items()}
     store.claim_store(url, identities)
-    items = store.add_keys(items)
-    count = extract_pending(
-        items, _extractor(url, encoders, settings, frames), settings.cluster, shard
-    )
+    mine, key_log = in_shard(items, shard), stored.key_log(url)
+    items = _recall_absent_files(add_keys(items, mine, key_log, settings.cluster), url, manifest)
+    if shard[1] == 1:
+        key_log.merge()
+    sets = stored.shard_sets(url, identities)
+    extractor = Extractor(encoders, sets, settings.device, settings.workers, frames)
+    count = extract_pending(items.iloc[mine], extractor, settings.cluster)
     log.info("Extracted %d files and captions; the rest were already stored.", count)
     store.claim_store(url, identities)  # another run may have claimed it while it was empty
-    store.write_items(url, items, taxonomy)
-    dataset = store.StoredDataset(url, items, taxonomy, identities)
+    items, own_captions = items.drop(columns="_stamp"), settings.captions is not None
+    StoreItems(items, taxonomy, manifest, manifest_stamp, own_captions).write(url)
+    dataset = stored.StoredDataset(sets, items, taxonomy, identities)
     if shard[1] == 1 and dataset.pending.any():
         raise VenueError(f"{url} lacks what was just extracted. On Ray, every node must share it.")
     return dataset

@@ -9,6 +9,9 @@ import numpy as np
 def pack(value: Any, arrays: dict[str, np.ndarray], key: str) -> Any:
     """A form of `value` that JSON can hold. Its numeric arrays move into `arrays`."""
     if isinstance(value, np.ndarray):
+        if value.dtype.kind == "S":
+            arrays[key] = value.view(np.uint8).reshape(len(value), value.itemsize)
+            return {"$bytes": key}
         if value.dtype.kind in "OU":
             return {"$texts": value.tolist()}
         arrays[key] = np.ascontiguousarray(value)
@@ -30,6 +33,9 @@ def unpack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return value
     if "$array" in value:
         return arrays[value["$array"]]
+    if "$bytes" in value:
+        letters = arrays[value["$bytes"]]
+        return letters.view(f"S{letters.shape[1]}")[:, 0]
     if "$texts" in value:
         return np.array(value["$texts"], object)
     return {name: unpack(part, arrays) for name, part in value.items()}

@@ -1,27 +1,26 @@
 """Training one model from a user's data."""
 
-import json
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import safetensors
-import safetensors.numpy
 
+from venue.datasets.copies import Traces, find_copies, join_groups
 from venue.datasets.items import UNLABELLED, resolve_labels
+from venue.datasets.seen import Seen
 from venue.datasets.splits import crossing, take_shots
 from venue.encoders.prompts import TEMPLATES
 from venue.errors import VenueError
-from venue.files import PathLike, fingerprint, replacing
+from venue.files import PathLike, fingerprint
 from venue.fitting import Fitter, Method
 from venue.models import Deep, Trumann
 from venue.models.problem import sample_rows
-from venue.pipeline import CHECKPOINT, Pipeline, check_model_folder
-from venue.sources import Data, Settings, holds_features, open_data
+from venue.pipeline import Pipeline
+from venue.saving import FileCheckpoint, check_model_folder
+from venue.sources import Data, Settings, declared_labels, holds_features, open_data
 from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
 from venue.taxonomy.released import read_groups, read_weights
@@ -67,26 +66,6 @@ class Roles(NamedTuple):
     def without(self, failed: np.ndarray) -> "Roles":
         """Leave out the items that could not be read."""
         return Roles(self.nodes, *(part[~failed[part]] for part in self[1:]))
-
-
-class FileCheckpoint:
-    """A training state on disk, which is offered back only to the run that has the same `key`."""
-
-    def __init__(self, path: Path, key: str) -> None:
-        self.path, self.key = path, key
-
-    def load(self) -> dict[str, np.ndarray] | None:
-        if not self.path.exists():
-            return None
-        with safetensors.safe_open(self.path, "numpy") as file:
-            if file.metadata() != {"key": self.key}:
-                return None
-        log.info("Resuming from %s.", self.path)
-        return safetensors.numpy.load_file(self.path)
-
-    def save(self, state: dict[str, np.ndarray]) -> None:
-        with replacing(self.path) as temporary:
-            temporary.write_bytes(safetensors.numpy.save(state, {"key": self.key}))
 
 
 def with_released_tree(method: Method, groups: PathLike | None, weights: PathLike | None) -> Method:
@@ -156,7 +135,7 @@ def train(
 
     def plan(items: pd.DataFrame, taxonomy: Taxonomy) -> tuple[Taxonomy, list[int], Roles]:
         more: list[int] = []
-        if wanted := labels or _declared_labels(items):
+        if wanted := labels or declared_labels(items):
             taxonomy, more = read_label_set(wanted, taxonomy)
         roles = Roles.of(items, taxonomy, shots, settings.seed)
         if not len(roles.train):
@@ -184,25 +163,24 @@ def train(
         more = []
     n_errors = int((dataset.errors[np.concatenate(roles[1:])] != "").sum())
     roles = roles.without(dataset.failed)
+    used = np.sort(np.concatenate([roles.train, roles.valid]))
+    traces = Traces.fit(dataset, used, roles.nodes[used])
+    groups = np.zeros(len(dataset.items), int)
+    if not len(roles.valid):  # tuning makes folds of its own
+        copies = find_copies(dataset, used, traces)
+        groups[used] = join_groups(dataset.items["group"].iloc[used], copies)
     fitter = Fitter(
-        dataset, roles.nodes, roles.train, roles.valid, roles.unlabelled, settings, more
+        dataset, roles.nodes, groups, roles.train, roles.valid, roles.unlabelled, settings, more
     )
     if output is not None and isinstance(chosen.estimator, Deep):
         problem = fitter.prepared()[2]
         sample = problem.rows[:: -(-len(roles.train) // 64)].read()
         run = [dataset.encoders, problem.classes.tolist(), problem.y.tolist(), len(roles.valid)]
-        key = fingerprint([*run, json.dumps(params or {}), settings.seed, float(np.nansum(sample))])
-        problem.checkpoint = FileCheckpoint(Path(output, CHECKPOINT), key)
+        key = fingerprint([*run, repr(params), settings.seed, float(np.nansum(sample))])
+        problem.checkpoint = FileCheckpoint(output, key)
     pipeline = fitter.fit(chosen)
+    pipeline.seen = Seen.of(dataset, used, traces)
     pipeline.n_errors = n_errors
     if output is not None:
         pipeline.save(output)
     return pipeline
-
-
-def _declared_labels(items: pd.DataFrame) -> LabelSet | None:
-    """The label set that the review page writes into its manifest."""
-    cells = [cell for cell in items.get("label_set", []) if cell]
-    if cells in (["venue188"], ["all"]):
-        return str(cells[0])
-    return [name for cell in cells for name in cell.split("|")] or None

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from venue.datasets.items import add_captions, from_files, read_folder, read_manifest
-from venue.datasets.store import add_keys
+from venue.datasets.stored import caption_keys
 from venue.datasets.tables import ENDINGS, write_table
 from venue.taxonomy import foursquare
 
@@ -72,7 +72,8 @@ def test_a_backslash_can_part_folders_and_spell_a_byte(tmp_path):
 def test_half_an_emoji_survives_reading_and_writing(tmp_path, ending):
     line = r'{"id": "\ud83d", "path": "\ud83d.mp4", "caption": "sand \ud83d", "\ud83d": ["\ude00"]}'
     (tmp_path / "in.jsonl").write_text(line)
-    items = add_keys(read_manifest(tmp_path / "in.jsonl"))
+    items = read_manifest(tmp_path / "in.jsonl")
+    assert all(caption_keys(items["caption"]))
     assert Path(items["path"].iloc[0]).name == "\ufffd.mp4"
     assert items["\ufffd"].tolist() == ['["\ufffd"]']
     raw = pd.Series(["beer \ud83d"], items.index, object)

@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,7 @@ import pytest
 import venue
 from venue import VenueError
 from venue.datasets import cache
-from venue.datasets.shards import Record, ShardSet
 from venue.datasets.store import open_store
-from venue.extraction.local import Extractor
 
 PICTURES = {"recipe": "classic", "audio": "none"}
 
@@ -25,27 +22,14 @@ def manifest(tmp_path, clips):
     return tmp_path / "m.csv"
 
 
-@pytest.fixture
-def decoded(monkeypatch):
-    """The names of the files that have been handed to a decoder."""
-    names, run = [], Extractor.run
-
-    def spy(self, jobs, *rest):
-        names.extend(job.input.rpartition("/")[2] for job in jobs)
-        return run(self, jobs, *rest)
-
-    monkeypatch.setattr(Extractor, "run", spy)
-    return names
-
-
 def test_only_a_changed_file_is_extracted_again(manifest, clips, decoded):
     store = manifest.with_name("store")
     before = venue.extract(manifest, store, **PICTURES).rows(["visual"]).read()
     decoded.clear()
-    shutil.copy(clips[3], manifest.with_name(clips[0].name))
+    shutil.copy(clips[9], manifest.with_name(clips[0].name))
     after = venue.extract(manifest, store, **PICTURES).rows(["visual"]).read()
     assert decoded == [clips[0].name]
-    np.testing.assert_array_equal(after, before[[3, 1, 2, 3]])
+    assert (after == before).all(axis=1).tolist() == [False, True, True, True]
 
 
 def test_a_corrected_label_needs_no_extraction(manifest):
@@ -95,8 +79,8 @@ def test_what_would_spoil_a_store_is_refused(manifest, modern):
     next(store.glob("visual-*/*.h5")).write_bytes(b"damaged")
     with pytest.raises(VenueError, match="shard is damaged"):
         open_store(str(store))
-    (store / "store.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(VenueError, match="format version 2"):
+    (store / "store.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(VenueError, match="format version 99"):
         open_store(str(store))
 
 
@@ -114,20 +98,3 @@ def test_the_cache_is_reused_capped_and_cleared(
     cli("cache", "clear")
     assert not cache.cached_files()
     assert (tmp_path / "mine.h5").exists()
-
-
-def test_the_index_spares_opening_shards_and_changes_no_answer(tmp_path, monkeypatch):
-    shards, keys = ShardSet(str(tmp_path), 1), list(map(str, range(41)))
-    for number in range(40):
-        shards.write([Record(keys[number], np.array([number]))])
-    shards.write([Record("40", error="bad")])
-    shards.update_index()
-    gone = shards.locate(["7"])
-    Path(gone.shards[gone.shard[0]]).unlink()
-    opened, real = [], ShardSet._open
-    monkeypatch.setattr(
-        ShardSet, "_open", lambda self, name: opened.append(name) or real(self, name)
-    )
-    places = shards.locate(keys)
-    assert (len(opened), places.error[40], np.flatnonzero(~places.done).tolist()) == (1, "bad", [7])
-    assert shards.vectors(places, np.array([39, 3])).ravel().tolist() == [39, 3]

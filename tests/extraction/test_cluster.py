@@ -78,7 +78,7 @@ def test_sums_and_predictions_equal_a_local_run(
         venue.predict(demo_store, demo_model),
         atol=1e-5,
     )
-    assert parts == [4, 8, 3]
+    assert parts == [6, 4, 8, 3]
 
 
 def test_a_local_cluster_starts_by_itself(tmp_path, clips):

@@ -144,7 +144,8 @@ def test_on_screen_text_is_searched(tmp_path, modern, monkeypatch):
         4,
     ]
     monkeypatch.setitem(sys.modules, "rapidocr", None)
-    (tmp_path / "LIBRARY.png").touch()
+    assert len(venue.search("x", tmp_path, ocr=True, **modern)) == 3  # from the cache
+    Image.new("RGB", (320, 96), "red").save(tmp_path / "LIBRARY.png")
     with pytest.raises(VenueError, match='"ocr" extra'):
         venue.search("x", tmp_path, ocr=True, **modern)
 

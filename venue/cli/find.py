@@ -64,7 +64,7 @@ def search(
     with console.reporting():
         from venue.datasets.tables import ENDINGS, write_table
 
-        check_output(output, (*ENDINGS, ".html", *TREC_ENDINGS), data)
+        check_output(output, (*ENDINGS, ".html", *TREC_ENDINGS), data, options, own_concepts)
         from venue.pipeline import load
         from venue.reports import review
         from venue.searching import classes_under, open_index, write_trec

@@ -14,18 +14,18 @@ Method = Annotated[str, Option(help="deep, trumann, ridge, svm-fusion, … (see 
 MAX_PRINTED_ROWS = 1000
 
 
-def check_output(output: Path | None, endings: tuple[str, ...], inputs: list[Any]) -> None:
-    """Refuse, before any work, a file that cannot be written or that is one of the inputs."""
+def check_output(
+    output: Path | None, endings: tuple[str, ...], data: list[str], options: Any, *others: object
+) -> None:
+    """Refuse, before any work, a file of another kind, or one that may not be written."""
     if output is None:
         return
     if output.suffix.lower() not in endings or output.is_dir():
         raise VenueError(f"{output}: give a file whose name ends in one of {', '.join(endings)}.")
-    if output.exists() and any(
-        name and Path(name).exists() and output.samefile(name) for name in inputs
-    ):
-        raise VenueError(
-            f"{output} is one of the inputs, and would be overwritten. Choose another name."
-        )
+    from venue.outputs import check_outputs
+    from venue.sources import Settings, input_files
+
+    check_outputs([output], input_files(data, Settings(**options), *others))
 
 
 def extract(
@@ -50,7 +50,7 @@ def extract(
         if model is None:
             dataset = venue.extract(data, output, frames, (int(parts[1]), int(parts[2])), **options)
         else:
-            check_output(Path(output), (".h5", ".hdf5"), data)
+            check_output(Path(output), (".h5", ".hdf5"), data, options)
             dataset = venue.load(model).export_features(data, output, **options)
     console.say(f"{output}: {len(dataset.items) - dataset.failed.sum():,} items.")
     console.finish(console.report_errors(dataset.items["id"], dataset.errors))
@@ -121,9 +121,7 @@ def predict(
     with console.reporting():
         from venue.datasets.tables import ENDINGS, write_table
 
-        check_output(
-            output, (*ENDINGS, ".html"), [*data, labels, options["captions"], options["taxonomy"]]
-        )
+        check_output(output, (*ENDINGS, ".html"), data, options, labels)
         from venue.prediction import run_prediction
         from venue.reports import review
         from venue.sources import Settings
@@ -143,7 +141,7 @@ def predict(
         console.say(f"{output}: {len(table):,} predictions.")
     else:
         shown = table.head(MAX_PRINTED_ROWS).fillna({"confidence": 0})
-        runners_up = shown[[f"label_{n}" for n in range(2, top_k + 1) if f"label_{n}" in shown]]
+        runners_up = shown[[f"label_{n}" for n in range(2, min(top_k, len(pipeline.nodes)) + 1)]]
         rows = [
             (
                 row.id,
@@ -224,10 +222,10 @@ def run(
     from venue.comparison import run_all
 
     with console.reporting():
-        check_output(output / "predictions.csv", (".csv",), data)
         summary = run_all(data, output, method, **options)
-    console.show_scores(summary)
-    console.say(
-        f"\nWrote {output / 'predictions.csv'}, {output / 'report.html'} and {output / 'model'}."
-    )
+    written = ["predictions.csv", "model"]
+    if summary["methods"]:
+        console.show_scores(summary)
+        written.append("report.html")
+    console.say(f"\nWrote {', '.join(str(output / name) for name in written)}.")
     console.finish(summary["protocol"]["n_errors"])

@@ -34,7 +34,7 @@ def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> s
 
 def own_columns(items: pd.DataFrame) -> list[str]:
     """The columns that the user added to a manifest."""
-    private = ("_media_key", "_text_key", "_mark", "label_set")
+    private = ("_media_key", "_text_key", "_stamp", "_mark", "label_set")
     return [name for name in items.columns if name not in (*COLUMNS, *private)]
 
 
@@ -61,6 +61,8 @@ class Dataset(ABC):
     """An item table, its taxonomy, and for each modality the encoder that made its features."""
 
     cluster: Cluster | None = None
+    manifest = ""
+    """The manifest that a store follows."""
 
     def __init__(
         self, items: pd.DataFrame, taxonomy: Taxonomy, encoders: dict[str, Identity]
@@ -86,10 +88,13 @@ class Dataset(ABC):
         """The frames of these items, in order."""
         raise VenueError(f"{self.name} holds no frames. Give the clips or a feature store.")
 
-    @property
-    def marks(self) -> np.ndarray:
-        """What tells each item from those of other data: its id, unless that was made up here."""
-        return np.asarray(self.items["_mark"], object)
+    def content_keys(self, positions: np.ndarray) -> np.ndarray:
+        """A digest of each item's content; blank where only its features are known."""
+        return np.full(len(positions), "", object)
+
+    def signatures(self, positions: np.ndarray) -> np.ndarray:
+        """The perceptual signature of each item's picture, as a row; zeros where there is none."""
+        return np.zeros((len(positions), 0), np.int8)
 
     def restricted(self, modalities: Sequence[str]) -> Self:
         """The same items, as if they had only these modalities."""

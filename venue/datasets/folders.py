@@ -14,6 +14,7 @@ from venue.datasets.cells import written_name
 from venue.datasets.columns import SPLITS
 from venue.datasets.endings import ending_of, is_media_name
 from venue.errors import VenueError
+from venue.outputs import LEDGER, is_ours
 from venue.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class _Walk:
         self.broken = _Tally("broken links")
         self.system = _Tally("hidden or system files and folders")
         self.repeated = _Tally("second ways into a folder")
+        self.own = _Tally("results that venue wrote")
         self.other = _Tally("files without a media ending")
         self.other_endings: set[str] = set()
 
@@ -100,9 +102,13 @@ class _Walk:
             return [], []
         names, folders = [], []
         above = "".join(part + "/" for part in parts)
+        # A run's plots, or shots that were cut, may lie in a sub-folder of the data.
+        has_results = parts and any(entry.name == LEDGER for entry in entries)
         for entry in entries:
             name = entry.name
-            if name.startswith(".") or name.lower() in SYSTEM_NAMES:
+            if has_results and is_media_name(name) and is_ours(Path(entry.path)):
+                self.own.add(above + name)
+            elif name.startswith(".") or name.lower() in SYSTEM_NAMES:
                 self.system.add(above + name)
             elif entry.is_symlink() and not os.path.exists(entry.path):
                 self.broken.add(above + name)
@@ -128,7 +134,7 @@ def list_media(root: Path) -> list[Listing]:
     walk = _Walk(root)
     listings = list(walk.listings())
     lost = _summary(walk.unreadable, walk.broken)
-    unwanted = _summary(walk.other, walk.system, walk.repeated)
+    unwanted = _summary(walk.other, walk.system, walk.repeated, walk.own)
     if lost:
         log.warning("%s: passed over %s.", root, lost)
     if not listings:

@@ -1,42 +1,38 @@
 """One encoder's output, as a folder of closed HDF5 files that are never changed.
 
-A row is found by a key that stands for its input: a file's name, size and times, or a caption.
-Writers never coordinate. Each names its shards at random, and a key stored twice is harmless.
+A row is found by a key that stands for its input: a digest of a file or of a caption. Writers
+never coordinate. Each names its shards at random, and a key stored twice is harmless.
 """
 
 from __future__ import annotations
 
+import errno
 import io
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import fsspec
 import h5py
 import numpy as np
 import pandas as pd
 
+from venue.datasets import shard_files, storage
 from venue.datasets.dataset import Frames
-from venue.datasets.hdf5 import read_rows
+from venue.datasets.shard_files import Contents, Record
 from venue.errors import VenueError
-from venue.files import replacing
 from venue.rows import slices
 
 INDEX, INDEX_AFTER = "index.hdf5", 32
+SHARD_NAME = re.compile(r"[0-9a-f]{32}\.h5")
+# What h5py raises for bytes that make no sense.
+_NONSENSE = (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError, OverflowError)
 
 
-@dataclass
-class Record:
-    """What an encoder made of one input. Without a vector, the modality is missing."""
-
-    key: str
-    vector: np.ndarray | None = None
-    frames: Frames | None = None
-    error: str = ""
-    retry: bool = False
-    """The error may not come again (a crash, a time-out), so the next run tries once more."""
+class DamagedShardError(VenueError):
+    """A shard is gone, or its bytes are not those that were written."""
 
 
 class Places(NamedTuple):
@@ -49,15 +45,10 @@ class Places(NamedTuple):
     error: np.ndarray
     done: np.ndarray
 
-
-def put(url: str, data: bytes) -> None:
-    """Write a file, here or in object storage, so that no reader ever sees a part of it."""
-    system, path = fsspec.url_to_fs(url)
-    if "file" in system.protocol:
-        with replacing(path) as temporary:
-            temporary.write_bytes(data)
-    else:
-        system.pipe_file(path, data)
+    @property
+    def used(self) -> list[str]:
+        """The shards that hold some of the keys."""
+        return [self.shards[number] for number in np.unique(self.shard) if number >= 0]
 
 
 @dataclass(frozen=True)
@@ -69,87 +60,63 @@ class ShardSet:
 
     def write(self, records: Sequence[Record]) -> None:
         """Add one shard."""
-        missing = np.full(self.width, np.nan, np.float32)
-        frames = [record.frames for record in records if record.frames is not None]
-        counts = [0 if record.frames is None else len(record.frames.times) for record in records]
-        state = [
-            (
-                record.key,
-                record.vector is not None,
-                record.retry,
-                count,
-                record.frames.duration if record.frames else 0,
-            )
-            for record, count in zip(records, counts)
-        ]
-        fields = [("key", "S32"), ("present", "u1"), ("retry", "u1"), ("n_frames", "i4")]
-        buffer = io.BytesIO()
-        with h5py.File(buffer, "w") as file:
-            file["state"] = np.array(state, [*fields, ("duration", "f4")])
-            file["vectors"] = np.array(
-                [missing if record.vector is None else record.vector for record in records], "f4"
-            )
-            if any(record.error for record in records):
-                file["errors"] = np.array([r.error.encode(errors="replace") for r in records])
-            if frames:
-                file["times"] = np.concatenate([item.times for item in frames]).astype("f4")
-                file["frames"] = np.concatenate([item.features for item in frames]).astype("f2")
-        put(f"{self.url}/{uuid.uuid4().hex}.h5", buffer.getvalue())
+        name = f"{uuid.uuid4().hex}.h5"
+        storage.write(f"{self.url}/{name}", shard_files.pack_shard(records, self.width))
 
     @contextmanager
-    def _open(self, shard: str) -> Iterator[h5py.File]:
-        system, _ = fsspec.url_to_fs(self.url)
+    def _open(self, url: str) -> Iterator[h5py.File]:
         try:
-            local = "file" in system.protocol
-            source = shard if local else io.BytesIO(system.cat_file(shard))
+            source = url if storage.is_local(url) else io.BytesIO(storage.read(url))
             with h5py.File(source, "r", locking=False) as file:
                 yield file
-        except (OSError, KeyError):
-            raise VenueError(
-                f"{shard}: this shard is damaged or gone. Delete it if it is there, and extract "
+        except VenueError:
+            raise
+        except _NONSENSE as error:
+            # h5py gives an error number only where the system, and not the file, is at fault.
+            if getattr(error, "errno", None) not in (None, errno.ENOENT):
+                raise storage.unreachable(url, error) from None
+            raise DamagedShardError(
+                f"{url}: this shard is damaged or gone. Delete it if it is there, and extract "
                 "again: only its items are redone."
             ) from None
 
-    def _states(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], int]:
-        """Each shard's state, the errors of those that have any, and how many the index lacks."""
-        system, path = fsspec.url_to_fs(self.url)
-        system.invalidate_cache(path)
-        shards: list[str] = []
-        indexed: dict[str, np.ndarray] = {}
-        with suppress(FileNotFoundError):
-            shards = sorted(name for name in system.ls(path, detail=False) if name.endswith(".h5"))
-        # The index only saves opening the shards, which hold all that it does.
-        with suppress(OSError), h5py.File(io.BytesIO(system.cat_file(f"{path}/{INDEX}"))) as file:
-            parts = np.split(file["state"][()], file["ends"][:-1])
-            indexed = dict(zip(file["shards"].asstr()[()], parts))
-        states, errors, n_opened = {}, {}, 0
-        for shard in shards:
-            if (state := indexed.get(shard.rpartition("/")[2])) is None:
-                with self._open(shard) as file:
-                    state = file["state"][()]
-                    if "errors" in file:
-                        errors[shard] = file["errors"].asstr("utf-8")[()]
-                n_opened += shard not in errors
-            states[shard] = state
-        return states, errors, n_opened
+    def _read_contents(self, name: str) -> Contents | None:
+        with self._open(f"{self.url}/{name}") as file:
+            return shard_files.read_contents(file)
+
+    def _contents(self) -> tuple[dict[str, Contents], int]:
+        """What each shard holds, by its name, and how many of them the index lacks."""
+        names = storage.list_names(self.url)
+        indexed: dict[str, Contents] = {}
+        if INDEX in names:  # it only saves opening the shards, which hold all that it does
+            with suppress(DamagedShardError), self._open(f"{self.url}/{INDEX}") as file:
+                indexed = shard_files.read_index(file)
+        shards = {
+            name: contents
+            for name in filter(SHARD_NAME.fullmatch, names)
+            if (contents := indexed.get(name) or self._read_contents(name))
+        }
+        return shards, len(shards.keys() - indexed.keys())
 
     def update_index(self) -> None:
-        """Gather the shards' states into one file, once there are many that it lacks."""
-        states, errors, n_opened = self._states()
-        if n_opened >= INDEX_AFTER:
-            clean = [shard for shard in states if shard not in errors]
-            buffer = io.BytesIO()
-            with h5py.File(buffer, "w") as file:
-                file["shards"] = np.array([shard.rpartition("/")[2] for shard in clean], "S")
-                file["ends"] = np.cumsum([len(states[shard]) for shard in clean])
-                file["state"] = np.concatenate([states[shard] for shard in clean])
-            put(f"{self.url}/{INDEX}", buffer.getvalue())
+        """Gather the shards' contents into one file, once there are many that it lacks."""
+        self._index(*self._contents())
+
+    def _index(self, shards: dict[str, Contents], n_lacking: int) -> None:
+        if n_lacking >= INDEX_AFTER:
+            storage.write(f"{self.url}/{INDEX}", shard_files.pack_index(shards))
 
     def locate(self, keys: Sequence[str], frames: bool = False) -> Places:
         """Find keys. With `frames`, a row stored without its frames is not done."""
-        by_shard, messages, _ = self._states()
-        shards, states = list(by_shard), list(by_shard.values())
-        errors = [messages.get(name, np.full(len(by_shard[name]), "", object)) for name in shards]
+        return self._locate(self._contents()[0], keys, frames)
+
+    def _locate(self, shards: dict[str, Contents], keys: Sequence[str], frames: bool) -> Places:
+        states = [contents.state for contents in shards.values()]
+        starts = np.cumsum([0, *map(len, states)])
+        errors = np.full(starts[-1] + 1, "", object)
+        for start, contents in zip(starts.tolist(), shards.values()):
+            for row, text in contents.errors.items():
+                errors[start + row] = text
 
         # A last row of its own answers for the keys that are not stored.
         def column(name: str, absent: object) -> np.ndarray:
@@ -163,33 +130,45 @@ class ShardSet:
         near = np.searchsorted(stored, wanted).clip(max=len(stored) - 1)
         found = np.where(stored[near] == wanted, best_first[first[near]], len(final) - 1)
 
-        starts = np.cumsum([0, *map(len, states)])
         shard_of = np.searchsorted(starts, found, side="right") - 1
         done = final & (framed | ~present) if frames else final
         return Places(
-            shards,
+            [f"{self.url}/{name}" for name in shards],
             np.where(shard_of < len(shards), shard_of, -1),
             found - starts[shard_of],
             present[found],
-            np.concatenate([*errors, np.array([""], object)])[found],
+            errors[found],
             done[found],
         )
 
-    def _by_shard(
-        self, places: Places, index: np.ndarray
-    ) -> Iterator[tuple[h5py.File, np.ndarray]]:
-        """Yield each shard that holds some of the items `index`, with their positions in it."""
+    def done(self, keys: Sequence[str], frames: bool = False) -> np.ndarray:
+        """Which keys need no extraction."""
+        return self.locate(keys, frames).done
+
+    def _by_shard(self, places: Places, index: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each shard that has features of some of the items `index`, and which of them."""
         shard = np.where(places.present[index], places.shard[index], -1)
         for number, members in pd.Series(shard).groupby(shard).indices.items():
             if number >= 0:
-                with self._open(places.shards[number]) as file:
-                    yield file, members
+                yield places.shards[number], members
 
     def vectors(self, places: Places, index: np.ndarray) -> np.ndarray:
         """The vectors of the items `index`, NaN where there is none."""
         result = np.full((len(index), self.width), np.nan, np.float32)
-        for file, members in self._by_shard(places, index):
-            result[members] = read_rows(file["vectors"], places.row[index[members]])
+        for url, members in self._by_shard(places, index):
+            with self._open(url) as file:
+                result[members] = shard_files.read_vectors(file, places.row[index[members]])
+        return result
+
+    def signatures(self, places: Places, index: np.ndarray) -> np.ndarray:
+        """The signatures of the items `index`, zeros where there is none."""
+        result = np.zeros((len(index), 0), np.int8)
+        for url, members in self._by_shard(places, index):
+            with self._open(url) as file:
+                found = shard_files.read_signatures(file, places.row[index[members]])
+            if found is not None:
+                result = result if result.size else np.zeros((len(index), found.shape[1]), np.int8)
+                result[members] = found
         return result
 
     def frames(self, places: Places, index: np.ndarray) -> Iterator[Frames]:
@@ -198,20 +177,14 @@ class ShardSet:
         for part in slices(len(index), 4096):
             batch = index[part]
             found = [nothing] * len(batch)
-            for file, members in self._by_shard(places, batch):
-                state, rows = file["state"][()], places.row[batch[members]]
-                if not state["n_frames"][rows].all():
-                    raise VenueError(
-                        f"{self.url} was extracted with --no-frames, and this needs frames. "
-                        "Extract again without that option."
-                    )
-                ends, times, features = (
-                    state["n_frames"].cumsum(),
-                    file["times"][()],
-                    file["frames"][()],
-                )
-                for member, row in zip(members, rows):
-                    span = slice(ends[row] - state["n_frames"][row], ends[row])
-                    duration = float(state["duration"][row])
-                    found[member] = Frames(times[span], features[span].copy(), duration)
+            for url, members in self._by_shard(places, batch):
+                with self._open(url) as file:
+                    stored = shard_files.read_frames(file, places.row[batch[members]])
+                for member, frames in zip(members, stored):
+                    if frames is None:
+                        raise VenueError(
+                            f"{self.url} was extracted with --no-frames, and this needs frames. "
+                            "Extract again without that option."
+                        )
+                    found[member] = frames
             yield from found

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from venue.errors import VenueError
-
 ALWAYS_TRAIN = -1
 
 
@@ -49,16 +47,14 @@ def assign_folds(
 
 
 def make_split(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
-    """Name each labelled item train, valid or test, about 60/20/20."""
+    """Name each labelled item train, valid or test, about 60/20/20. Too few all go to train."""
     folds = assign_folds(labels, groups, 5, seed)
     split = np.select([folds == 0, folds == 1], ["test", "valid"], "train")
     # A class of few groups may have landed wholly outside training.
     for label in np.unique(labels):
         if not (split[labels == label] == "train").any():
             split[np.isin(groups, groups[labels == label])] = "train"
-    if not (split == "test").any():
-        raise VenueError("there are too few items to split: no class has three items or groups.")
-    return split
+    return split if (split == "test").any() else np.full(len(split), "train")
 
 
 def take_shots(labels: np.ndarray, shots: int, seed: int) -> np.ndarray:

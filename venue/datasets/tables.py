@@ -12,7 +12,8 @@ import pandas as pd
 from venue.datasets.cells import has_surrogate, written_name
 from venue.datasets.delimited import read_delimited
 from venue.errors import VenueError
-from venue.files import PathLike, read_text, replacing
+from venue.files import PathLike, read_text
+from venue.outputs import replacing
 
 ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 """The formats that can be written."""

@@ -15,8 +15,9 @@ from venue.datasets.dataset import MODALITIES, Dataset
 from venue.datasets.hdf5 import read_rows
 from venue.datasets.items import COLUMNS, UNLABELLED, where
 from venue.errors import VenueError
-from venue.files import PathLike, replacing
-from venue.rows import Cluster, Rows
+from venue.files import PathLike
+from venue.outputs import replacing
+from venue.rows import MAX_FEATURE, Cluster, Rows
 from venue.taxonomy import Taxonomy, read_taxonomy, venue188
 from venue.taxonomy.tree import Entry
 
@@ -98,6 +99,7 @@ class VineFile(Dataset):
 
     def rows(self, modalities: Sequence[str]) -> Rows:
         path, arrays, starts, columns = self.path, self._arrays, self._starts, self._columns
+        name = self.name
 
         def fetch(index: np.ndarray) -> np.ndarray:
             owner = np.searchsorted(starts, index, side="right") - 1
@@ -113,12 +115,25 @@ class VineFile(Dataset):
                 # Few rows start with a zero in every one of 16 columns; only those are read whole.
                 suspects = np.flatnonzero(~block[:, :16].any(axis=1))
                 block[suspects[~block[suspects].any(axis=1)]] = np.nan
+            _refuse_extreme(matrix, index, name)
             if list(modalities) == list(columns):
                 return matrix
+            if len(modalities) == 1:
+                return matrix[:, columns[modalities[0]]]
             return np.hstack([matrix[:, columns[modality]] for modality in modalities])
 
         width = sum(map(self.width, modalities))
         return Rows(fetch, np.arange(len(self.items)), width, self.cluster)
+
+
+def _refuse_extreme(matrix: np.ndarray, index: np.ndarray, name: str) -> None:
+    # Unlike `max` and `min`, these pass over NaN.
+    if max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None)) > MAX_FEATURE:
+        row, column = np.argwhere(np.abs(matrix) > MAX_FEATURE)[0]
+        raise VenueError(
+            f"{name}, row {index[row]}: column {column} holds {matrix[row, column]:g}, and no "
+            f"feature may be over {MAX_FEATURE:g}. Mark a missing view with NaN or zeros."
+        )
 
 
 def _read_widths(file: h5py.File, arrays: list[str], path: PathLike) -> dict[str, int]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from venue import progress
-from venue.datasets.cache import features_folder
-from venue.datasets.shards import Record, ShardSet
+from venue.datasets.cache import Lease, features_folder
+from venue.datasets.cached_shards import CachedShards
+from venue.datasets.shard_files import Record
 from venue.encoders.base import Encoder
 from venue.files import fingerprint
 from venue.hardware import find_device
@@ -48,11 +49,14 @@ def prompts(taxonomy: Taxonomy, node: int, encoder_name: str) -> list[str]:
 
 def encode_texts(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndarray:
     """Unit vectors (n_texts, width) in the encoder's space. Only new texts load its text side."""
-    space = fingerprint([encoder.name, encoder.revision])[:16]
-    cached = ShardSet(f"{features_folder()}/prompts-{space}", sum(encoder.views.values()))
+    space = [encoder.name, encoder.revision]
+    if encoder.sampling is None and encoder.preprocessing():  # a sentence model's pooling
+        space.append(fingerprint(encoder.preprocessing()))
+    folder = f"{features_folder()}/prompts-{fingerprint(space)[:16]}"
+    cached = CachedShards(folder, sum(encoder.views.values()), Lease())
     keys = [fingerprint(text) for text in texts]
-    places = cached.locate(keys)
-    new = list({key: text for key, text, done in zip(keys, texts, places.done) if not done}.items())
+    done = cached.done(keys)
+    new = list({key: text for key, text, known in zip(keys, texts, done) if not known}.items())
     if new:
         network = encoder.loaded(encoder.load_text, find_device(device))
         with progress.task("Encoding prompts", len(new)) as advance:
@@ -63,8 +67,7 @@ def encode_texts(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndar
                     records += [Record(key, vector) for (key, _), vector in zip(batch, vectors)]
                     advance(len(batch))
                 cached.write(records)
-        places = cached.locate(keys)
-    return cached.vectors(places, np.arange(len(keys)))
+    return cached.vectors(cached.locate(keys), np.arange(len(keys)))
 
 
 def mean_vectors(encoder: Encoder, groups: Sequence[Sequence[str]], device: str) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from venue.datasets.content import file_stamp
 from venue.datasets.dataset import Frames
-from venue.datasets.shards import Record
+from venue.datasets.shard_files import Record
 from venue.encoders.base import Encoder, Network
 from venue.extraction.decoders import Failure
 from venue.media.decode import Media
@@ -23,6 +24,8 @@ class Job(NamedTuple):
     key: str
     input: str
     modalities: tuple[str, ...]
+    stamp: str = ""
+    """The stamp that the file had when its key was found."""
 
 
 def load_networks(encoders: dict[str, Encoder], device: torch.device | None) -> dict[str, Network]:
@@ -59,11 +62,19 @@ def as_record(key: str, output: np.ndarray | Failure) -> Record:
     return Record(key, output)
 
 
+def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
+    """What was decoded must not be stored under the key of other content."""
+    if job.stamp and file_stamp(job.input) != job.stamp:
+        return Failure("the file changed while it was read", retry=True)
+    return media
+
+
 def encode_media(
     batch: Sequence[tuple[Job, Media | Failure]], networks: dict[str, Network], keep_frames: bool
 ) -> dict[str, list[Record]]:
     """A record for each file and each modality wanted of it."""
     records: dict[str, list[Record]] = {modality: [] for modality in networks}
+    batch = [(job, _unless_changed(job, media)) for job, media in batch]
     for modality, network in networks.items():
         usable = []
         for job, media in batch:
@@ -79,7 +90,8 @@ def encode_media(
         for (key, media, _), output in zip(usable, outputs):
             if modality == "visual" and not isinstance(output, Failure):
                 frames = Frames(media.times, output, media.duration) if keep_frames else None
-                records[modality].append(Record(key, output.mean(axis=0), frames))
+                vector = output.mean(axis=0)
+                records[modality].append(Record(key, vector, frames, signature=media.signature))
             else:
                 records[modality].append(as_record(key, output))
     return records

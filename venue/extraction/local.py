@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Self
 
-from venue.datasets.shards import Record, ShardSet
+from venue.datasets.shard_files import Record
+from venue.datasets.shards import ShardSet
 from venue.encoders.base import Encoder, Network
 from venue.extraction.decoders import decoding
 from venue.extraction.encoding import Job, as_record, encode_media, load_networks, run_network
@@ -82,7 +83,9 @@ class Extractor:
         request = Request(job.input)
         if "visual" in job.modalities:
             visual = self.encoders["visual"]
-            request = request._replace(sampling=visual.sampling, prepare_frames=visual.prepare)
+            request = request._replace(
+                sampling=visual.sampling, prepare_frames=visual.prepare, with_signature=True
+            )
         if "audio" in job.modalities:
             audio = self.encoders["audio"]
             request = request._replace(rate=audio.rate, prepare_sound=audio.prepare)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from venue import progress
-from venue.datasets.store import KEY_COLUMNS
+from venue.datasets.content import KeyLog, file_stamp, find_keys
+from venue.datasets.stored import KEY_COLUMNS, caption_keys
 from venue.extraction.encoding import Job
 from venue.extraction.local import Extractor
 from venue.rows import slices
@@ -19,35 +20,54 @@ if TYPE_CHECKING:
 MAX_PART_JOBS = 4096
 
 
-def pending_jobs(items: pd.DataFrame, extractor: Extractor, shard: tuple[int, int]) -> list[Job]:
-    """One job for each distinct file or caption that is not stored, within shard I of N."""
+def in_shard(items: pd.DataFrame, shard: tuple[int, int]) -> np.ndarray:
+    """The positions of the items that shard I of N extracts."""
+    number, count = shard
+    return np.flatnonzero([zlib.crc32(name.encode()) % count == number for name in items["id"]])
+
+
+def add_keys(
+    items: pd.DataFrame, chosen: np.ndarray, log: KeyLog, cluster: "RayCluster | None" = None
+) -> pd.DataFrame:
+    """Add each file's `_stamp`, and the keys under which features are stored.
+
+    Only the files of the items `chosen` are read. The others have their stamp for a key.
+    """
+    paths = items["path"].to_numpy()
+    stamps = np.array([path and file_stamp(path) for path in paths], object)
+    keys, files = stamps.copy(), chosen[paths[chosen] != ""]
+    keys[files] = find_keys(paths[files].tolist(), stamps[files].tolist(), log, cluster)
+    return items.assign(_stamp=stamps, _media_key=keys, _text_key=caption_keys(items["caption"]))
+
+
+def pending_jobs(items: pd.DataFrame, extractor: Extractor) -> list[Job]:
+    """One job for each distinct file or caption that is not stored."""
     wanted: dict[str, Job] = {}
     for modality, shards in extractor.sets.items():
         keys = items[KEY_COLUMNS[modality]].to_numpy()
         inputs = items["caption" if modality == "text" else "path"].to_numpy()
-        done = shards.locate(keys.tolist(), extractor.keep_frames and modality == "visual").done
+        stamps = np.full(len(keys), "") if modality == "text" else items["_stamp"].to_numpy()
+        done = shards.done(keys.tolist(), extractor.keep_frames and modality == "visual")
         for position in np.flatnonzero(~done & (keys != "")):
             key = keys[position]
-            if zlib.crc32(key.encode()) % shard[1] == shard[0]:
-                job = wanted.get(key, Job(key, inputs[position], ()))
-                wanted[key] = job._replace(modalities=tuple({*job.modalities, modality}))
+            job = wanted.get(key, Job(key, inputs[position], (), stamps[position]))
+            wanted[key] = job._replace(modalities=tuple({*job.modalities, modality}))
     return list(wanted.values())
 
 
 def extract_pending(
-    items: pd.DataFrame,
-    extractor: Extractor,
-    cluster: "RayCluster | None" = None,
-    shard: tuple[int, int] = (0, 1),
+    items: pd.DataFrame, extractor: Extractor, cluster: "RayCluster | None" = None
 ) -> int:
     """Extract whatever the items lack, and return the number of files and captions done."""
-    jobs = pending_jobs(items, extractor, shard)
+    jobs = pending_jobs(items, extractor)
     if not jobs:
         return 0
     with progress.task("Extracting", len(jobs)) as advance:
         if cluster is None:
             extractor.run(jobs, advance)
         else:
+            # A node may hold its own copy of the media, whose stamps are not the driver's.
+            jobs = [job._replace(stamp="") for job in jobs]
             # Several parts to a slot, so that the slots finish together.
             size = min(MAX_PART_JOBS, -(-len(jobs) // (4 * cluster.n_slots)))
             there = replace(extractor, workers=extractor.workers or cluster.cores_per_slot)

@@ -13,6 +13,7 @@ import numpy as np
 from venue.errors import ItemError, PassingError
 from venue.media.decode import Media, decode
 from venue.media.sampling import Sampling
+from venue.media.signature import signature
 from venue.media.source import OUT_OF_MEMORY
 
 Prepare = Callable[[np.ndarray], np.ndarray]
@@ -26,12 +27,15 @@ class Request(NamedTuple):
     rate: int | None = None
     prepare_frames: Prepare | None = None
     prepare_sound: Prepare | None = None
+    with_signature: bool = False
 
 
 def answer(request: Request) -> Media | ItemError:
     """What a file holds, or why it cannot be read."""
     try:
         media = decode(request.path, request.sampling, request.rate)
+        if media.frames is not None and request.with_signature:
+            media.signature = signature(media.frames)
         if media.frames is not None and request.prepare_frames:
             media.frames = request.prepare_frames(media.frames)
         if media.sound is not None and request.prepare_sound:

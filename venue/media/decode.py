@@ -33,6 +33,8 @@ class Media:
     duration: float = 0.0
     sound: np.ndarray | None = None
     errors: dict[str, str] = field(default_factory=dict)
+    signature: np.ndarray | None = None
+    """What tells this picture's near-copies, where that was asked for."""
 
 
 def decode(path: str, sampling: Sampling | None, rate: int | None) -> Media:

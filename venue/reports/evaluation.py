@@ -5,16 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from venue.evaluation.results import Evaluation
-from venue.files import replacing, write_text
+from venue.outputs import remove_if_ours, replacing, write_text
 from venue.reports import tables
 from venue.reports.pages import data_url, write_page
+
+_PLOT_NAMES = ("confusion", "class_sizes", "convergence", "reliability")
+
+
+def report_files(folder: Path) -> list[Path]:
+    """Every file that a report can have."""
+    texts = [folder / name for name in ("metrics.json", "tables.md", "tables.tex", "report.html")]
+    return texts + [folder / "plots" / f"{name}.png" for name in _PLOT_NAMES]
 
 
 def write_report(
     evaluation: Evaluation, summary: dict[str, Any], folder: Path, published: bool = False
 ) -> None:
     """Write `metrics.json`, `tables.md`, `tables.tex`, the plots and `report.html`."""
-    from venue.reports.plots import PLOTS, draw_all
+    from venue.reports.plots import draw_all
 
     write_text(
         folder / "metrics.json", json.dumps(summary, indent=2, ensure_ascii=False, default=repr)
@@ -27,13 +35,13 @@ def write_report(
     write_text(folder / "tables.md", "\n".join(map(tables.markdown, shown)))
     write_text(folder / "tables.tex", "\n".join(map(tables.latex, shown)))
     images = draw_all(evaluation)
-    for name in PLOTS:
+    for name in _PLOT_NAMES:
         path = folder / "plots" / f"{name}.png"
         if name in images:
             with replacing(path) as temporary:
                 temporary.write_bytes(images[name])
         else:
-            path.unlink(missing_ok=True)  # an earlier run's
+            remove_if_ours(path)
     write_page(
         folder / "report.html",
         "report.html",

@@ -8,7 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from venue.files import PathLike, write_text
+from venue.files import PathLike
+from venue.outputs import write_text
 
 SURROGATES = re.compile("[\ud800-\udfff]+")
 

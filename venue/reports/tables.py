@@ -145,7 +145,9 @@ def notes(summary: Scores) -> list[str]:
             more = f" and {len(names) - 8} more" if len(names) > 8 else ""
             found.append(f"{text}: {', '.join(names[:8])}{more}.")
     if count := protocol.get("n_left_out_as_seen"):
-        found.append(f"{count} items are left out: the model has seen them or their groups.")
+        found.append(f"{count} items are left out: the model saw them, a copy or their group.")
+    if count := protocol.get("n_copies"):
+        found.append(f"{count} items are copies or near-copies, and stay together in the folds.")
     if count := protocol["n_errors"]:
         found.append(
             f"{count} items have errors. Those that could not be read at all are not scored."

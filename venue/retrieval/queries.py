@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from venue.datasets.cells import as_text
 from venue.encoders.base import Encoder
 from venue.encoders.prompts import LOGIT_SCALES, mean_vectors, name_vectors
 from venue.errors import VenueError
@@ -72,7 +73,7 @@ class QueryMaker:
         self, text: str, concepts: Mapping[str, float] | None = None, direct: float = DIRECT_SHARE
     ) -> Query:
         """A category's query, or an event's. `concepts` takes the place of those it would find."""
-        text = " ".join(text.split())
+        text = " ".join(as_text(text).split())
         if not 0 < len(text) <= MAX_QUERY_LENGTH:
             raise VenueError(
                 f"a query has 1 to {MAX_QUERY_LENGTH:,} characters; this one has {len(text):,}."

@@ -1,0 +1,53 @@
+"""Shards in the cache, where whatever is damaged is simply made again."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from venue.datasets import shard_files, storage
+from venue.datasets.cache import Lease
+from venue.datasets.shard_files import Contents
+from venue.datasets.shards import DamagedShardError, Places, ShardSet
+
+
+@dataclass(frozen=True)
+class CachedShards(ShardSet):
+    """While this object lives, its `lease` keeps other runs from trimming the shards it uses."""
+
+    lease: Lease
+
+    def _read_contents(self, name: str) -> Contents | None:
+        try:
+            return super()._read_contents(name)
+        except DamagedShardError:
+            storage.remove(f"{self.url}/{name}")
+            return None
+
+    def done(self, keys: Sequence[str], frames: bool = False) -> np.ndarray:
+        """Which keys are stored whole. Their shards are marked as just used."""
+        while True:
+            shards, n_lacking = self._contents()
+            self._index(shards, n_lacking)
+            places = self._locate(shards, keys, frames)
+            for url in places.used:
+                with suppress(FileNotFoundError):
+                    os.utime(url)
+            if not self._remove_damaged(places):
+                return places.done
+
+    def _remove_damaged(self, places: Places) -> bool:
+        """Read the features at these places, delete the shards that fail, and say if any did."""
+        any_damaged = False
+        for url, members in self._by_shard(places, np.arange(len(places.row))):
+            try:
+                with self._open(url) as file:
+                    shard_files.read_vectors(file, places.row[members])
+                    shard_files.read_signatures(file, places.row[members])
+                    shard_files.read_frames(file, places.row[members[:1]])
+            except DamagedShardError:
+                storage.remove(url)
+                any_damaged = True
+        return any_damaged

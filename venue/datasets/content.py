@@ -1,0 +1,140 @@
+"""Knowing a file by its content, without reading it again while it stays as it is.
+
+A file's *stamp* is a digest of its place, size and times, which costs nothing to find. Its *key* is
+a digest of all its bytes. A `KeyLog` remembers which key each stamp had. A file that cannot be read
+has its stamp for a key.
+"""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from venue import progress
+from venue.datasets import storage
+from venue.files import file_digest, fingerprint
+from venue.rows import Cluster, slices
+
+ENDING = ".keys"
+MERGE_AFTER_FILES = 32
+PART_FILES, READING_THREADS, FLUSH_SECONDS = 32, 4, 30.0
+_ENTRY = np.dtype([("stamp", "S32"), ("key", "S32")])
+
+
+def absent_stamp(path: str) -> str:
+    """The stamp of a path at which there is no file."""
+    return fingerprint([path])
+
+
+def file_stamp(path: str) -> str:
+    """A digest that changes whenever the file does, found without reading it."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (pathlib is too slow for millions of rows)
+    except (OSError, ValueError):
+        return absent_stamp(path)
+    times = [status.st_mtime_ns, status.st_ctime_ns]
+    return fingerprint([os.path.realpath(path), status.st_size, *times])
+
+
+def _read_key(path: str) -> str:
+    """A file's key, or "" if it cannot be read. The decoder then reports why."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116
+            return file_digest(path)[:32]
+    return ""
+
+
+def _read_keys(paths: Sequence[str]) -> list[str]:
+    with ThreadPoolExecutor(READING_THREADS) as pool:
+        return list(pool.map(_read_key, paths))
+
+
+@dataclass(frozen=True)
+class KeyLog:
+    """Stamps with their keys, as files under `url`. Each file is named by its own digest."""
+
+    url: str
+
+    @staticmethod
+    def _name(data: bytes) -> str:
+        return hashlib.sha256(data).hexdigest()[:32] + ENDING
+
+    def _names(self) -> list[str]:
+        return [name for name in storage.list_names(self.url) if name.endswith(ENDING)]
+
+    def _entries(self, name: str) -> np.ndarray:
+        """A file that is damaged or gone has none, which costs only reading the media again."""
+        with suppress(FileNotFoundError):
+            data = storage.read(f"{self.url}/{name}")
+            if self._name(data) == name:
+                return np.frombuffer(data, _ENTRY)
+        return np.empty(0, _ENTRY)
+
+    def _write(self, entries: np.ndarray) -> str:
+        name = self._name(entries.tobytes())
+        storage.write(f"{self.url}/{name}", entries.tobytes())
+        return name
+
+    def look_up(self, stamps: Sequence[str]) -> dict[str, str]:
+        """The keys of those stamps that are known."""
+        if not len(stamps):
+            return {}
+        wanted = np.unique(np.array(stamps, "S32"))
+        known: dict[str, str] = {}
+        for entries in map(self._entries, self._names()):
+            nearest = np.searchsorted(wanted, entries["stamp"]).clip(max=len(wanted) - 1)
+            found = entries[wanted[nearest] == entries["stamp"]].tolist()
+            known |= {stamp.decode(): key.decode() for stamp, key in found}
+        return known
+
+    def add(self, keys: dict[str, str]) -> None:
+        """Remember the keys of some stamps."""
+        if keys:
+            self._write(np.array(list(keys.items()), _ENTRY))
+
+    def merge(self) -> None:
+        """Make one file of many, so that looking up stays quick."""
+        names = self._names()
+        if len(names) > MERGE_AFTER_FILES:
+            parts = {name: entries for name in names if len(entries := self._entries(name))}
+            merged = self._write(np.concatenate([np.empty(0, _ENTRY), *parts.values()]))
+            for name in parts.keys() - {merged}:
+                storage.remove(f"{self.url}/{name}")
+
+
+def find_keys(
+    paths: Sequence[str], stamps: Sequence[str], log: KeyLog, cluster: Cluster | None = None
+) -> list[str]:
+    """Each file's key. Only the files whose stamps the log lacks are read."""
+    keys = log.look_up(stamps)
+    unread = {stamp: path for stamp, path in zip(stamps, paths) if stamp not in keys}
+    if unread:
+        keys |= _read_and_log(list(unread.values()), list(unread), log, cluster)
+    return [keys.get(stamp, stamp) for stamp in stamps]
+
+
+def _read_and_log(
+    paths: list[str], stamps: list[str], log: KeyLog, cluster: Cluster | None
+) -> dict[str, str]:
+    parts = slices(len(paths), PART_FILES)
+    run = cluster.map if cluster else map
+    keys: dict[str, str] = {}
+    unlogged: dict[str, str] = {}
+    flushed = time.monotonic()
+    with progress.task("Reading files", len(paths)) as advance:
+        for part, found in zip(parts, run(_read_keys, [paths[part] for part in parts])):
+            for path, stamp, key in zip(paths[part], stamps[part], found):
+                if key and file_stamp(path) == stamp:  # else it changed while it was read
+                    keys[stamp] = unlogged[stamp] = key
+            if time.monotonic() - flushed > FLUSH_SECONDS:
+                log.add(unlogged)
+                unlogged, flushed = {}, time.monotonic()
+            advance(len(found))
+    log.add(unlogged)
+    return keys

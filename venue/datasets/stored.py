@@ -1,0 +1,115 @@
+"""Items whose features lie in shards: those of a store, or of the cache."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from venue.datasets.cache import Lease, features_folder
+from venue.datasets.cached_shards import CachedShards
+from venue.datasets.content import KeyLog
+from venue.datasets.dataset import Dataset, Frames, Identity, essence
+from venue.datasets.shards import Places, ShardSet
+from venue.errors import VenueError
+from venue.files import fingerprint
+from venue.rows import Cluster, Rows
+from venue.taxonomy import Taxonomy
+
+KEY_COLUMNS = {"visual": "_media_key", "audio": "_media_key", "text": "_text_key"}
+MAX_CAPTION_LENGTH = 10_000
+KEY_LOG = "files"
+
+
+def caption_keys(captions: pd.Series) -> list[str]:
+    """The keys under which captions' features are stored; blank where there is none to store."""
+    return [fingerprint(text) if 0 < len(text) <= MAX_CAPTION_LENGTH else "" for text in captions]
+
+
+def shard_sets(root: str, encoders: dict[str, Identity]) -> dict[str, ShardSet]:
+    """Where each encoder that writes columns keeps them. Two encoders never share a folder."""
+    return {
+        modality: ShardSet(f"{root}/{modality}-{fingerprint(essence(identity))[:16]}", width)
+        for modality, identity in encoders.items()
+        if (width := sum(identity["views"].values()))
+    }
+
+
+def cached_shard_sets(encoders: dict[str, Identity], lease: Lease) -> dict[str, ShardSet]:
+    """The same, in the cache."""
+    sets = shard_sets(features_folder(), encoders)
+    return {name: CachedShards(one.url, one.width, lease) for name, one in sets.items()}
+
+
+def key_log(root: str) -> KeyLog:
+    """What a store, or the cache, remembers of the files that it has read."""
+    return KeyLog(f"{root}/{KEY_LOG}")
+
+
+class StoredDataset(Dataset):
+    """The items have the columns of `KEY_COLUMNS`, by which their rows are found in `sets`."""
+
+    def __init__(
+        self,
+        sets: dict[str, ShardSet],
+        items: pd.DataFrame,
+        taxonomy: Taxonomy,
+        encoders: dict[str, Identity],
+        cluster: Cluster | None = None,
+    ) -> None:
+        super().__init__(items, taxonomy, encoders)
+        self.cluster, self.sets = cluster, sets
+        self.places: dict[str, Places] = {
+            modality: shards.locate(items[KEY_COLUMNS[modality]].tolist())
+            for modality, shards in sets.items()
+        }
+        self.pending = np.zeros(len(items), bool)
+        """Which items are still to be extracted."""
+        decoded = np.zeros(len(items), bool)
+        for modality, places in self.places.items():
+            self.pending |= (places.shard < 0) & (items[KEY_COLUMNS[modality]] != "").to_numpy()
+            decoded |= places.present & (modality != "text")
+            self._add_errors(places.error)
+        self.failed = (self.errors != "") & ~decoded
+        if "text" in encoders:
+            too_long = (items["caption"].str.len() > MAX_CAPTION_LENGTH).to_numpy()
+            reason = f"the caption is over the limit of {MAX_CAPTION_LENGTH:,} characters"
+            self._add_errors(np.where(too_long, reason, "").astype(object))
+            self.failed |= too_long
+
+    def _add_errors(self, errors: np.ndarray) -> None:
+        new = (errors != "") & (errors != self.errors)
+        joint = np.where(self.errors[new] == "", "", "; ").astype(object)
+        self.errors[new] += joint + errors[new]
+
+    def present(self, modality: str) -> np.ndarray:
+        if modality in self.places:
+            return self.places[modality].present
+        return (self.items[KEY_COLUMNS[modality]] != "").to_numpy()
+
+    def rows(self, modalities: Sequence[str]) -> Rows:
+        def block(shards: ShardSet, places: Places) -> Rows:
+            index = np.arange(len(self.items))
+            return Rows(
+                lambda rows: shards.vectors(places, rows), index, shards.width, self.cluster
+            )
+
+        return Rows.side_by_side([block(self.sets[name], self.places[name]) for name in modalities])
+
+    def frames(self, positions: np.ndarray) -> Iterator[Frames]:
+        if "visual" not in self.sets:
+            raise VenueError(f"{self.name} has no visual features.")
+        return self.sets["visual"].frames(self.places["visual"], positions)
+
+    def content_keys(self, positions: np.ndarray) -> np.ndarray:
+        """A file's key; for a caption alone, that of its words, whatever their case."""
+        items = self.items.iloc[positions]
+        keys = [
+            key or (caption and fingerprint(caption.casefold().split()))
+            for key, caption in zip(items["_media_key"], items["caption"])
+        ]
+        return np.array(keys, object)
+
+    def signatures(self, positions: np.ndarray) -> np.ndarray:
+        if "visual" not in self.encoders:
+            return super().signatures(positions)
+        return self.sets["visual"].signatures(self.places["visual"], positions)
