@@ -1,0 +1,97 @@
+import os
+from itertools import count
+
+import pytest
+import torch
+
+from venue import VenueError, hardware
+from venue.hardware import count_cores, find_devices
+
+V1 = {"cpu.cfs_quota_us": "300000", "cpu.cfs_period_us": "100000"}
+BUILDS = count()
+
+
+@pytest.fixture
+def cgroups(tmp_path, monkeypatch):
+    """Put this process on 64 cores, in control groups that have the given files."""
+
+    def enter(membership, files):
+        for name, text in {"own": membership, **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(hardware, "OWN_CGROUPS", tmp_path / "own", raising=False)
+    monkeypatch.setattr(hardware, "CGROUP_ROOT", tmp_path, raising=False)
+    return enter
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "10000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "9900000 100000"}, 64),
+        ("0::/pod/box", {"pod/cpu.max": "400000 100000", "pod/box/cpu.max": "max 100000"}, 4),
+        ("2:cpuset:/\n1:cpu,cpuacct:/job", {f"cpu,cpuacct/job/{n}": t for n, t in V1.items()}, 3),
+        ("1:cpu:/docker/unseen\n0::/", {f"cpu/{name}": text for name, text in V1.items()}, 3),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_cores_are_counted_within_the_quota(cgroups, membership, files, expected):
+    assert count_cores() == 64
+    cgroups(membership, files)
+    assert count_cores() == expected
+
+
+@pytest.mark.parametrize(("before", "expected"), [(64, [2]), (1, [])])
+def test_torchs_threads_are_lowered_to_the_quota(cgroups, monkeypatch, before, expected):
+    cgroups("0::/", {"cpu.max": "200000 100000"})
+    monkeypatch.setattr(torch, "get_num_threads", lambda: before)
+    monkeypatch.setattr(torch, "set_num_threads", (calls := []).append)
+    find_devices("cpu")
+    assert calls == expected
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    def install(builds, *capabilities):
+        # A warning is given once, so each test needs a torch of its own.
+        monkeypatch.setattr(torch, "__version__", f"2.0.{next(BUILDS)}")
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+        monkeypatch.setattr(torch.cuda, "get_device_capability", capabilities.__getitem__)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", builds.split)
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("builds", "capability", "runs"),
+    [
+        ("sm_75 sm_80 compute_120", (6, 1), False),
+        ("sm_80 sm_90", (12, 0), False),
+        ("sm_86", (8, 0), False),
+        ("sm_100a", (10, 3), False),
+        ("sm_86", (8, 9), True),
+        ("sm_100f", (10, 3), True),
+        ("sm_90 compute_90", (12, 0), True),
+        ("gfx90a gfx942", (9, 4), True),
+    ],
+)
+def test_auto_takes_a_gpu_only_if_torch_has_kernels_for_it(gpus, caplog, builds, capability, runs):
+    gpus(builds, capability)
+    for _ in range(2):
+        assert find_devices("auto") == [torch.device("cuda:0" if runs else "cpu")]
+    assert caplog.text.count("no kernels") == (not runs)
+
+
+def test_cuda_refuses_a_gpu_without_kernels_unless_there_is_another(gpus):
+    gpus("sm_80", (6, 1), (8, 6))
+    assert find_devices("cuda") == find_devices("auto") == [torch.device("cuda:1")]
+    with pytest.raises(VenueError, match="no kernels for cuda:0, which is sm_61"):
+        find_devices("cuda:0")
+    gpus("sm_80", (6, 1))
+    with pytest.raises(VenueError, match="no kernels"):
+        find_devices("cuda")
