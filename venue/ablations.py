@@ -1,27 +1,30 @@
-"""What each part of a method, and of the data, adds to its score."""
+"""What each part of a method, and of the data, adds to its score.
 
-from collections.abc import Callable
+Every variant is the method that was given, with other parameters or data.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
-from venue.errors import VenueError
+from venue.errors import VenueError, unknown_choice
 from venue.evaluation.results import Result
 from venue.fitting import Method
-from venue.models import Deep, Trumann
+from venue.models.base import Classifier
 from venue.models.views import Views
 from venue.protocols import Protocol
 from venue.rows import Rows
-from venue.taxonomy import Taxonomy
+
+log = logging.getLogger(__name__)
 
 Variants = dict[str, Result]
 MISSING_SHARES = (0.1, 0.3, 0.5, 0.7)
-SENSITIVITY = {
-    "n_components": (25, 50, 100, 200, 400),
-    **{f"lambda{number}": (0.003, 0.03, 0.3, 3.0, 30.0) for number in (1, 2, 3)},
-}
 
 
 def _run(protocol: Protocol, variants: dict[str, Method]) -> Variants:
@@ -56,16 +59,12 @@ def completion(protocol: Protocol, method: Method) -> Variants:
     """Completion, mean filling and dropping a modality, as more and more items lack it."""
     names = tuple(protocol.dataset.encoders)
     results: Variants = {}
-    if isinstance(method.estimator, Deep):
-        ways = {
-            "completed": method.fixing(completion=True),
-            "left out": method.fixing(completion=False),
-        }
-    else:
-        method = method if hasattr(method.estimator, "completion_rank") else Method.of("trumann")
-        ways = {"completed": method, "mean filled": method.fixing(completion_rank=0)}
+    ways = {
+        way: method.fixing(**parameters)
+        for way, parameters in method.estimator.completion_variants().items()
+    }
     draws = np.random.default_rng(protocol.settings.seed).random(len(protocol.dataset.items))
-    for name in names if len(names) > 1 else ():
+    for name in names:
         for share in MISSING_SHARES:
             holed = replace(protocol, alter=partial(_hide, name, draws < share))
             results |= _run(holed, {f"{name} {share:.0%} hidden, {way}": ways[way] for way in ways})
@@ -75,22 +74,25 @@ def completion(protocol: Protocol, method: Method) -> Variants:
 
 
 def tree(protocol: Protocol, method: Method) -> Variants:
-    """The method with the taxonomy, and with every class at the top level."""
-    labels = protocol.dataset.taxonomy.labels
-    # The names keep the dataset's tree; only the estimator's is flat.
-    flat = Taxonomy(tuple(labels), (-1,) * len(labels), ("",) * len(labels), ("",) * len(labels))
-    return _run(protocol, {"tree": method, "no tree": method.fixing(taxonomy=flat)})
+    """The method with its tree, and with every class on its own."""
+    flat = method.fixing(**method.estimator.without_tree())
+    return _run(protocol, {"tree": method, "no tree": flat})
+
+
+def _describe(name: str, value: Any) -> str:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return f"{name.removeprefix('inner__')} = {format(value, 'g') if is_number else value}"
 
 
 def sensitivity(protocol: Protocol, method: Method) -> Variants:
-    """TRUMANN as K or one λ varies, with the others at their defaults."""
-    base = (method if isinstance(method.estimator, Trumann) else Method.of("trumann"))._replace(
-        grid={}
-    )
-    points = [(name, value) for name, values in SENSITIVITY.items() for value in values]
-    return _run(
-        protocol, {f"{name} = {value:g}": base.fixing(**{name: value}) for name, value in points}
-    )
+    """The method as one parameter varies, with the others untuned, as given or by default."""
+    untuned = method._replace(grid={})
+    variants = {
+        _describe(name, value): untuned.fixing(**{name: value})
+        for name, values in method.estimator.sweep().items()
+        for value in values
+    }
+    return _run(protocol, variants)
 
 
 def grouping(protocol: Protocol, method: Method) -> Variants:
@@ -111,15 +113,58 @@ ABLATIONS: dict[str, Callable[[Protocol, Method], Variants]] = {
 }
 
 
-def run_ablations(names: list[str], protocol: Protocol, method: Method) -> dict[str, Variants]:
-    """Run the named ablations, or `all` that apply to this data."""
-    results = {
-        name: ABLATIONS[name](protocol, method) for name in (ABLATIONS if "all" in names else names)
-    }
+def _has_tree(estimator: Classifier) -> bool:
+    """Whether `without_tree` changes its fit. One given no taxonomy gets the data's."""
+    given_flat = estimator.was_given("taxonomy") and all(
+        getattr(estimator, name) is value for name, value in estimator.without_tree().items()
+    )
+    return estimator.uses_tree and not given_flat
+
+
+def _pass_over(name: str, reason: str, fix: str, refuse: bool) -> None:
+    if refuse:
+        raise VenueError(f'the "{name}" ablation does not apply: {reason}. {fix}, or leave it out.')
+    log.warning('Skipping the "%s" ablation: %s.', name, reason)
+
+
+def plan_ablations(names: Sequence[str], method: Method) -> dict[str, bool]:
+    """The ablations that apply to the method, and whether each was named, and not just in `all`.
+
+    It needs no data, so a named one that does not apply is refused before any long work.
+    """
     for name in names:
-        if not results.get(name, True):
-            lacks = "groups" if name == "grouping" else "second modality"
-            raise VenueError(
-                f'the "{name}" ablation does not apply: {protocol.dataset.name} has no {lacks}.'
-            )
-    return {name: variants for name, variants in results.items() if variants}
+        if name not in (*ABLATIONS, "all"):
+            raise unknown_choice("ablation", name, [*ABLATIONS, "all"])
+    estimator, plan = method.estimator, {}
+    for name in ABLATIONS if "all" in names else dict.fromkeys(names):
+        fix = "Put another method first in --methods"
+        if name == "tree" and not _has_tree(estimator):
+            # Not refused: the answer, that the tree adds nothing, is known without a fit.
+            _pass_over(name, f"{method.name} uses no tree", fix, refuse=False)
+        elif name == "completion" and not estimator.completion_variants():
+            _pass_over(name, f"{method.name} completes no missing view", fix, name in names)
+        elif name == "sensitivity" and not estimator.sweep():
+            _pass_over(name, f"{method.name} has no grid or sweep", fix, name in names)
+        else:
+            plan[name] = name in names
+    return plan
+
+
+def run_ablations(plan: dict[str, bool], protocol: Protocol, method: Method) -> dict[str, Variants]:
+    """Run what `plan_ablations` gave, as far as it applies to this data."""
+    data = protocol.dataset
+    results: dict[str, Variants] = {}
+    # Those that the data may rule out go first, so that a refusal comes before any fit.
+    if "completion" in plan and len(data.encoders) < 2:
+        reason = f"{data.name} has no second modality"
+        _pass_over("completion", reason, "Extract another", plan["completion"])
+        results["completion"] = {}
+    if "grouping" in plan:
+        results["grouping"] = grouping(protocol, method)
+        if not results["grouping"]:
+            reason = f"{data.name} has no groups"
+            _pass_over("grouping", reason, 'Add a "group" column', plan["grouping"])
+    for name in plan:
+        if name not in results:
+            results[name] = ABLATIONS[name](protocol, method)
+    return {name: results[name] for name in plan if results[name]}

@@ -1,7 +1,7 @@
 """Fitting any number of methods to one set of training items."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -14,8 +14,9 @@ from venue.datasets.dataset import Dataset
 from venue.datasets.splits import ALWAYS_TRAIN, assign_folds
 from venue.errors import VenueError, unknown_choice
 from venue.features import Featurizer
+from venue.files import PathLike
 from venue.hardware import find_device
-from venue.models import METHODS, Deep
+from venue.models import METHODS, Deep, Trumann
 from venue.models.base import Classifier, Grid
 from venue.models.foreign import Foreign
 from venue.models.problem import MAX_VALID_ROWS, Problem, Validation, sample_rows
@@ -25,6 +26,7 @@ from venue.pipeline import Pipeline
 from venue.prediction import name_match
 from venue.rows import Rows
 from venue.sources import Settings
+from venue.taxonomy.released import read_groups, read_weights
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +73,29 @@ class Method(NamedTuple):
         estimator = clone(self.estimator).set_params(**parameters)
         estimator.check_parameters()
         return Method(self.name, estimator, grid)
+
+
+def with_released_tree(
+    methods: Sequence[Method], groups: PathLike | None, weights: PathLike | None
+) -> list[Method]:
+    """Give every TRUMANN variant the authors' groups and weights, where their files are named."""
+    if groups is None:
+        if weights is not None:
+            raise VenueError("--tree-weights needs --tree-groups, whose groups it weighs.")
+        return list(methods)
+    variants = {m.name: m.estimator for m in methods if isinstance(m.estimator, Trumann)}
+    if not variants:
+        names = ", ".join(method.name for method in methods)
+        raise VenueError(f'--tree-groups is for trumann and its variants, not "{names}".')
+    for name, estimator in variants.items():
+        if estimator.groups is not None:
+            raise VenueError(f"{name} was given its own groups. Drop them, or --tree-groups.")
+    lists = read_groups(groups)
+    tree = {
+        "groups": lists,
+        "group_weights": read_weights(weights, len(lists)) if weights else None,
+    }
+    return [method.fixing(**tree) if method.name in variants else method for method in methods]
 
 
 def _refuse_contradictions(method: Method, problem: Problem, steps: int) -> None:

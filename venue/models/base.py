@@ -4,6 +4,7 @@ import inspect
 import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -63,6 +64,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """How many unlabelled rows it can use."""
     max_steps: ClassVar[int] = 0
     """If not 0, it takes each visual view as a sequence of up to this many frames."""
+    uses_tree: ClassVar[bool] = False
+    """Whether the taxonomy shapes its fit."""
     raw_attributes: ClassVar[tuple[str, ...]] = ()
     """Fitted attributes that are training rows, in which NaN marks a missing view."""
 
@@ -99,9 +102,38 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def check_parameters(self) -> None:
         """Refuse the parameters that are wrong whatever the data."""
-        for field in fields(self):
-            for rule in parameters.rules_of(field.type):
-                self._require(field.name, rule.allows(getattr(self, field.name)), rule.wanted)
+        for name, rule in self._rules().items():
+            self._require(name, rule.allows(getattr(self, name)), rule.wanted)
+
+    def _rules(self) -> dict[str, parameters.Rule]:
+        return {
+            field.name: rule for field in fields(self) for rule in parameters.rules_of(field.type)
+        }
+
+    def without_tree(self) -> dict[str, Any]:
+        """The parameters under which no two classes are related."""
+        return {"taxonomy": None}
+
+    def completion_variants(self) -> dict[str, dict[str, Any]]:
+        """The parameters for each way in which it can treat a missing view, if it has a choice."""
+        return {}
+
+    def sweep(self) -> Grid:
+        """The values at which to show its sensitivity to each parameter, with the present one."""
+        present = self.get_params()
+        sweep: Grid = {}
+        for name, tried in self.whole_grid().items():
+            values = list(tried) if present[name] in tried else [*tried, present[name]]
+            are_numbers = all(isinstance(value, Real) for value in values)
+            sweep[name] = sorted(values) if are_numbers else values
+        return sweep
+
+    def _multiples(self, name: str, factors: Sequence[float]) -> list[Any]:
+        """A parameter's present value, and those multiples of it that it can take."""
+        present, rule = getattr(self, name), self._rules()[name]
+        is_count = isinstance(getattr(type(self), name), int)  # as its default is
+        multiples = [round(present * f) if is_count else float(f"{present * f:g}") for f in factors]
+        return sorted(filter(rule.allows, {present, *multiples}))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,11 @@ RANK = 100
 N_ITER = 4
 
 
+def rank_variants(rank: int) -> dict[str, dict[str, int]]:
+    """The parameters that complete missing views, at `rank` if it does so, and that do not."""
+    return {"completed": {"completion_rank": rank or RANK}, "mean filled": {"completion_rank": 0}}
+
+
 def coding_map(factors: Tensor, present: Tensor, penalty: float) -> Tensor:
     """K (n_features, rank): u = xK minimises ‖x − Vu‖² + penalty·‖u‖² over `present` columns."""
     observed = factors * present[:, None]

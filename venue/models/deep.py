@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from venue.models import parameters
-from venue.models.base import Classifier, estimator
+from venue.models.base import Classifier, Grid, estimator
 from venue.models.deep_network import Network, Regularisation
 from venue.models.deep_training import Batches, Schedule, train_network
 from venue.models.linalg import observed_moments, product, to_tensor
@@ -48,6 +48,7 @@ class Deep(Classifier):
     """
 
     max_unlabelled = 4096
+    uses_tree = True
 
     classes: Annotated[Sequence[Any] | None, parameters.LABELS.or_none()] = None
     names: Annotated[Mapping[str, np.ndarray] | None, parameters.NAMES] = None
@@ -61,6 +62,16 @@ class Deep(Classifier):
     completion: Annotated[bool, parameters.SWITCH] = False
     learning_rate: Positive = 0.04
     epochs: Annotated[int | None, whole(1, parameters.MAX_PASSES).or_none()] = None
+
+    def completion_variants(self) -> dict[str, dict[str, Any]]:
+        return {"completed": {"completion": True}, "left out": {"completion": False}}
+
+    def sweep(self) -> Grid:
+        return {
+            "n_components": self._multiples("n_components", parameters.WIDTH_FACTORS),
+            "tree_penalty": self._multiples("tree_penalty", parameters.WEIGHT_FACTORS),
+            "learning_rate": self._multiples("learning_rate", (1 / 4, 1 / 2, 2, 4)),
+        }
 
     def _all_classes(self, y: np.ndarray) -> np.ndarray:
         if self.classes is None:

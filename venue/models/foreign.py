@@ -9,7 +9,7 @@ from torch import Tensor
 
 from venue.errors import VenueError, unknown_choice
 from venue.models.base import Classifier, Grid, estimator
-from venue.models.completion import RANK
+from venue.models.completion import RANK, rank_variants
 from venue.models.linalg import stream
 from venue.models.parameters import Rank
 from venue.models.problem import Problem
@@ -30,6 +30,9 @@ class Foreign(Classifier):
 
     def whole_grid(self) -> Grid:
         return {f"inner__{name}": values for name, values in (self.inner_grid or {}).items()}
+
+    def completion_variants(self) -> dict[str, dict[str, Any]]:
+        return rank_variants(self.completion_rank)
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -1,10 +1,12 @@
 """The methods whose scores are linear in the prepared features."""
 
+from typing import Any
+
 import numpy as np
 from torch import Tensor
 
 from venue.models.base import Classifier, Grid, estimator
-from venue.models.completion import RANK
+from venue.models.completion import RANK, rank_variants
 from venue.models.linalg import product, to_tensor
 from venue.models.parameters import NotNegative, Rank
 from venue.models.problem import Problem
@@ -28,6 +30,9 @@ class LinearClassifier(Classifier):
 
     completion_rank: Rank = RANK
     prior_weight: NotNegative = 1.0
+
+    def completion_variants(self) -> dict[str, dict[str, Any]]:
+        return rank_variants(self.completion_rank)
 
     def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
         """The coefficients (n_features, n_classes)."""

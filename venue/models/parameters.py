@@ -100,6 +100,10 @@ VIEWS = Rule(_are_views, "the views' widths, as a list or by name").or_none()
 LABELS = Rule(lambda value: _is_list(value) and all(map(np.isscalar, value)), "a list of labels")
 NAMES = Rule(_are_names, "a finite array (n_classes, width) for each view's name").or_none()
 
+# The multiples of its value at which a width, and a term's weight, are swept.
+WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 2)
+WEIGHT_FACTORS = (0.01, 0.1, 10, 100)
+
 Positive = Annotated[float, POSITIVE]
 NotNegative = Annotated[float, NOT_NEGATIVE]
 Width = Annotated[int, whole(1, MAX_WIDTH)]

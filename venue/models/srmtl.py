@@ -73,6 +73,7 @@ class Srmtl(LinearClassifier):
         "rho1": [0.03, 0.003, 0.3],
         "rho2": [0.1, 0.02, 0.3, 1.0],
     } | PRIOR_WEIGHTS
+    uses_tree = True
 
     rho1: NotNegative = 0.03
     rho2: Positive = 0.1

@@ -15,6 +15,8 @@ from venue.models.parameters import (
     LABELS,
     MAX_PASSES,
     NOT_NEGATIVE,
+    WEIGHT_FACTORS,
+    WIDTH_FACTORS,
     Positive,
     Width,
     list_of,
@@ -135,6 +137,7 @@ class Trumann(LinearClassifier):
         "lambda2": [0.4, 0.1, 1.6, 6.4],
         "lambda3": [1e-4, 3e-3, 3e-6],
     } | PRIOR_WEIGHTS
+    uses_tree = True
 
     n_components: Width = 200
     lambda1: Positive = 0.7
@@ -150,6 +153,16 @@ class Trumann(LinearClassifier):
             n_groups = 0 if self.groups is None else len(self.groups)
             matched = len(self.group_weights) == n_groups
             self._require("group_weights", matched, f"one for each of the {n_groups} `groups`")
+
+    def without_tree(self) -> dict[str, Any]:
+        return super().without_tree() | {"groups": None, "group_weights": None}
+
+    def sweep(self) -> Grid:
+        lambdas = ("lambda1", "lambda2", "lambda3")
+        return {
+            "n_components": self._multiples("n_components", WIDTH_FACTORS),
+            **{name: self._multiples(name, WEIGHT_FACTORS) for name in lambdas},
+        }
 
     def _node_weights(self, stats: Statistics, groups: Tensor) -> Tensor:
         if self.group_weights is None:
