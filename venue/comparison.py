@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from venue.ablations import ABLATIONS, run_ablations
+from venue.ablations import plan_ablations, run_ablations
 from venue.answers import own_columns
 from venue.datasets.copies import Traces, find_copies, join_groups
 from venue.datasets.dataset import Dataset
 from venue.datasets.items import COLUMNS, UNLABELLED, resolve_labels
 from venue.datasets.splits import group_codes, make_split
 from venue.datasets.tables import write_table
-from venue.errors import VenueError, unknown_choice
+from venue.errors import VenueError
 from venue.evaluation.leakage import find_leaks
 from venue.evaluation.results import Evaluation, Result
 from venue.files import PathLike
-from venue.fitting import Method
+from venue.fitting import Method, with_released_tree
 from venue.models import METHODS
 from venue.outputs import check_outputs, remove_if_ours
 from venue.pipeline import Pipeline, load
@@ -32,7 +32,7 @@ from venue.saving import check_model_folder
 from venue.sources import Data, Settings, input_files, open_data
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.readers import LabelSet
-from venue.training import DEFAULT_METHOD, Roles, report_faults, train, with_released_tree
+from venue.training import DEFAULT_METHOD, Roles, report_faults, train
 
 log = logging.getLogger(__name__)
 
@@ -84,19 +84,12 @@ def evaluate(
             )
         evaluation = _score_model(data, model, labels, settings)
     else:
-        chosen = [
-            with_released_tree(method, tree_groups, tree_weights)
-            if method.name == "trumann"
-            else method
-            for method in _methods(methods)
-        ]
-        if (tree_groups or tree_weights) and "trumann" not in [method.name for method in chosen]:
-            raise VenueError("--tree-groups and --tree-weights need trumann among --methods.")
-        for name in set(ablate) - {*ABLATIONS, "all"}:
-            raise unknown_choice("ablation", name, [*ABLATIONS, "all"])
+        chosen = with_released_tree(_methods(methods), tree_groups, tree_weights)
+        plan = plan_ablations(ablate, chosen[0])
         protocol, copies = _protocol(data, settings, folds, shots)
+        ablations = run_ablations(plan, protocol, chosen[0])
         evaluation = _compare(protocol, chosen, copies)
-        evaluation.ablations = run_ablations(list(ablate), protocol, chosen[0])
+        evaluation.ablations = ablations
         evaluation.protocol["ablated_method"] = chosen[0].name if ablate else None
     summary = evaluation.summary()
     if output is not None:

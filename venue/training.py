@@ -15,15 +15,14 @@ from venue.datasets.splits import crossing, take_shots
 from venue.encoders.prompts import TEMPLATES
 from venue.errors import VenueError
 from venue.files import PathLike, fingerprint
-from venue.fitting import Fitter, Method
-from venue.models import Deep, Trumann
+from venue.fitting import Fitter, Method, with_released_tree
+from venue.models import Deep
 from venue.models.problem import sample_rows
 from venue.pipeline import Pipeline
 from venue.saving import FileCheckpoint, check_model_folder
 from venue.sources import Data, Settings, declared_labels, holds_features, open_data
 from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
-from venue.taxonomy.released import read_groups, read_weights
 
 log = logging.getLogger(__name__)
 
@@ -68,20 +67,6 @@ class Roles(NamedTuple):
         return Roles(self.nodes, *(part[~failed[part]] for part in self[1:]))
 
 
-def with_released_tree(method: Method, groups: PathLike | None, weights: PathLike | None) -> Method:
-    """Give TRUMANN the authors' groups and weights, where their files are named."""
-    if groups is None:
-        if weights is not None:
-            raise VenueError("--tree-weights needs --tree-groups, whose groups it weighs.")
-        return method
-    if not isinstance(method.estimator, Trumann):
-        raise VenueError(f'--tree-groups is for --method trumann, not "{method.name}".')
-    lists = read_groups(groups)
-    return method.fixing(
-        groups=lists, group_weights=read_weights(weights, len(lists)) if weights else None
-    )
-
-
 def report_faults(items: pd.DataFrame, errors: np.ndarray, roles: Roles) -> None:
     """Log the items that could not be read, and what is wrong with a given split."""
     used = np.sort(np.concatenate(roles[1:]))
@@ -120,7 +105,8 @@ def train(
     `options` are those of `Settings`.
     """
     settings = Settings(**options)
-    chosen = with_released_tree(Method.of(method), tree_groups, tree_weights).fixing(**params or {})
+    [chosen] = with_released_tree([Method.of(method)], tree_groups, tree_weights)
+    chosen = chosen.fixing(**params or {})
     chosen = chosen if tune else chosen._replace(grid={})
     if output is not None:
         check_model_folder(output)
