@@ -18,6 +18,9 @@ MAX_FEATURE = 1e12
 class Cluster(Protocol):
     """Somewhere else to run a function on many parts."""
 
+    device: str
+    """The device that was asked for, by a name that each worker looks up for itself."""
+
     def map(self, function: Callable[[Any], T], parts: Sequence[Any]) -> Iterator[T]:
         """Yield the result for each part, in order."""
 
@@ -76,6 +79,10 @@ class Rows:
             return iter([function(here, slice(0, len(self)))])
         parts = slices(len(self), PART_ROWS)
         return self.cluster.map(lambda part: function(here[part], part), parts)
+
+    def spread_device(self, own: str) -> str:
+        """The device for a function that `spread` runs: `own` here, and the workers' there."""
+        return own if self.cluster is None else self.cluster.device
 
     def holding(self, rows: np.ndarray) -> Rows:
         """The same matrix, with the ascending `rows` read now and served from memory."""

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from importlib.util import find_spec
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import venue
 from tests import generated
 from venue import rows
 from venue.datasets.store import open_store
+from venue.extraction.capacity import BLIND_DEMAND
 from venue.extraction.cluster import RayCluster, starting_privately
 from venue.extraction.local import Extractor
 
@@ -19,19 +21,25 @@ pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray 
 
 
 @pytest.fixture(scope="module")
-def address():
+def nodes():
     """A real cluster of two nodes on 127.0.0.1, with no dashboard and no usage reports."""
     with starting_privately():
         import ray
         from ray.cluster_utils import Cluster
 
+        assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER, "Ray was imported too early"
         cluster = Cluster()
         for _ in range(2):
             cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=100 << 20)
-    assert cluster.address.startswith("127.0.0.1:")
-    yield cluster.address
+        assert cluster.address.startswith("127.0.0.1:")
+        yield cluster  # a node that joins later needs the same home, which holds Ray's token
     ray.shutdown()
     cluster.shutdown()
+
+
+@pytest.fixture
+def address(nodes):
+    return nodes.address
 
 
 def test_extraction_equals_a_local_run_though_a_worker_is_killed(
@@ -71,7 +79,9 @@ def test_sums_and_predictions_equal_a_local_run(
     here, there = (
         venue.train(path, method="trumann", tune=False, ray=ray) for ray in (None, address)
     )
-    np.testing.assert_allclose(there.estimator.coef_, here.estimator.coef_, atol=1e-4)
+    np.testing.assert_allclose(
+        there.estimator.coef_, here.estimator.coef_, atol=1e-4, equal_nan=False
+    )
     pd.testing.assert_frame_equal(here.predict(path, ray=address), here.predict(path), atol=1e-5)
     pd.testing.assert_frame_equal(
         venue.predict(demo_store, demo_model, ray=address),
@@ -79,6 +89,42 @@ def test_sums_and_predictions_equal_a_local_run(
         atol=1e-5,
     )
     assert parts == [6, 4, 8, 3]
+
+
+def test_gpu_tasks_wait_for_a_node_that_joins_later(nodes, address, monkeypatch):
+    def visible_gpus(part):
+        return os.environ.get("CUDA_VISIBLE_DEVICES")
+
+    def wait_as_a_node_joins(self, task, timeout):
+        assert next(waits) < 100, "the job waits for ever"
+        if not joined:  # its GPU is only declared: no task here touches it
+            joined.append(nodes.add_node(num_cpus=2, num_gpus=1, object_store_memory=100 << 20))
+        return wait(self, task, timeout)
+
+    joined, waits, wait = [], count(), RayCluster._is_done
+    monkeypatch.setattr(RayCluster, "_is_done", wait_as_a_node_joins)
+    try:
+        assert list(RayCluster(address, "cuda").map(visible_gpus, range(3))) == ["0"] * 3
+        assert list(RayCluster(address, "cpu").map(visible_gpus, range(4))) == [""] * 4
+    finally:
+        for node in joined:
+            nodes.remove_node(node)
+
+
+def test_the_node_types_that_an_autoscaler_reports_are_read(address):
+    assert RayCluster(address).n_slots == 2 + BLIND_DEMAND
+    import ray
+    from ray.core.generated.autoscaler_pb2 import ClusterConfig
+    from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_put
+
+    gpus = {"resources": {"CPU": 8, "GPU": 4}, "max_count": 25}
+    key = ray._raylet.GCS_AUTOSCALER_CLUSTER_CONFIG_KEY
+    space = {"namespace": ray._raylet.GCS_AUTOSCALER_STATE_NAMESPACE}
+    _internal_kv_put(key, ClusterConfig(node_group_configs=[gpus]).SerializeToString(), **space)
+    try:
+        assert RayCluster(address).n_slots == 100
+    finally:
+        _internal_kv_del(key, **space)
 
 
 def test_a_local_cluster_starts_by_itself(tmp_path, clips):

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from venue import progress
+from venue.hardware import find_device
 from venue.models.linalg import copied, inner_products, stream, to_tensor, zeros
 from venue.models.views import Views
 from venue.rows import CHUNK_ROWS, Rows, slices
@@ -124,18 +125,28 @@ def gather(
     shift: Tensor | None = None,
 ) -> Sums:
     """Read the rows once. Each view is shifted by its rough mean, unless `shift` is given."""
-    if shift is None and rows.cluster is not None:
-        shift = rough_mean(to_tensor(rows[:: -(-len(rows) // 512)].read(), torch.device("cpu")))
-    home = torch.device("cpu") if rows.cluster else device
+    if rows.cluster is None:
+        total = _gather_here(rows, y, views, n_classes, device, shift)
+    else:
+        total = _gather_on_cluster(rows, y, views, n_classes, rows.cluster.device, shift)
+    # Once every chunk is added, the rows' own precision is enough, and halves the memory.
+    return total.to(device, total.shift.dtype)
+
+
+def _gather_on_cluster(
+    rows: Rows, y: np.ndarray, views: Views, n_classes: int, device: str, shift: Tensor | None
+) -> Sums:
+    """Tensors travel both ways on the CPU, since a GPU at one end may be missing at the other."""
+    cpu = torch.device("cpu")
+    if shift is None:
+        shift = rough_mean(to_tensor(rows[:: -(-len(rows) // 512)].read(), cpu))
+    shared_shift = shift.cpu()
 
     def gather_part(part: Rows, position: slice) -> Sums:
-        return _gather_here(part, y[position], views, n_classes, device, shift).to(
-            home, torch.float64
-        )
+        sums = _gather_here(part, y[position], views, n_classes, find_device(device), shared_shift)
+        return sums.to(cpu, torch.float64)
 
-    # Once every chunk is added, the rows' own precision is enough, and halves the memory.
-    total = reduce(operator.add, rows.spread(gather_part))
-    return total.to(device, total.shift.dtype)
+    return reduce(operator.add, rows.spread(gather_part))
 
 
 def _gather_here(
