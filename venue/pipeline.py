@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -83,6 +84,8 @@ class Pipeline:
         views = Views.parse(self.featurizer.views, rows.width)
         # What goes to a cluster's workers leaves the training ids behind.
         light, top_k = replace(self, seen=Seen()), min(top_k, len(self.nodes))
+        light.estimator = copy(self.estimator)
+        light.estimator.device = rows.spread_device(self.estimator.device)
         parts = rows.spread(lambda part, _: light._answer_rows(part, views, top_k, min_confidence))
         answers = Answers(*map(np.concatenate, zip(*parts)))
         answers.patterns[dataset.failed[positions]] = 0

@@ -24,6 +24,7 @@ from venue.extraction.cluster import RayCluster
 from venue.extraction.local import Extractor
 from venue.extraction.planning import add_keys, extract_pending, in_shard
 from venue.files import PathLike
+from venue.hardware import driver_device, find_devices
 from venue.outputs import check_writable
 from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
@@ -53,13 +54,16 @@ class Settings:
     workers: int | None = None
     seed: int = 0
     ray: str | None = None
+    worker_device: str | None = None
+    """What Ray's workers are asked for: `device` as given, which this machine may then lack."""
 
     def __post_init__(self) -> None:
         if self.recipe not in (None, *registry.RECIPES):
             raise unknown_choice("recipe", str(self.recipe), registry.RECIPES)
-        if self.device != "auto" and self.device != "cpu" and not self.ray:
-            from venue.hardware import find_devices
-
+        if self.ray and self.worker_device is None:
+            object.__setattr__(self, "worker_device", self.device)
+            object.__setattr__(self, "device", driver_device(self.device))
+        if self.device != "auto" and self.device != "cpu":
             find_devices(self.device)
 
     def asked_for(self, modality: str) -> str | None:
@@ -75,7 +79,7 @@ class Settings:
     @cached_property
     def cluster(self) -> RayCluster | None:
         """The Ray cluster, if one was asked for."""
-        return RayCluster(self.ray, self.device) if self.ray else None
+        return RayCluster(self.ray, self.worker_device or self.device) if self.ray else None
 
     def encoder(self, modality: str, recorded: Identity | None = None) -> Encoder:
         """The encoder that a model or a store records, or else the one asked for."""

@@ -1,7 +1,6 @@
 """What is still to be extracted, and where to run it."""
 
 import zlib
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +11,6 @@ from venue.datasets.content import KeyLog, file_stamp, find_keys
 from venue.datasets.stored import KEY_COLUMNS, caption_keys
 from venue.extraction.encoding import Job
 from venue.extraction.local import Extractor
-from venue.rows import slices
 
 if TYPE_CHECKING:
     from venue.extraction.cluster import RayCluster
@@ -68,10 +66,7 @@ def extract_pending(
         else:
             # A node may hold its own copy of the media, whose stamps are not the driver's.
             jobs = [job._replace(stamp="") for job in jobs]
-            # Several parts to a slot, so that the slots finish together.
-            size = min(MAX_PART_JOBS, -(-len(jobs) // (4 * cluster.n_slots)))
-            there = replace(extractor, workers=extractor.workers or cluster.cores_per_slot)
-            for count in cluster.map(there.run, [jobs[part] for part in slices(len(jobs), size)]):
+            for count in cluster.extract(extractor, jobs, MAX_PART_JOBS):
                 advance(count)
     for shards in extractor.sets.values():
         shards.update_index()
