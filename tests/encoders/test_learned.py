@@ -26,6 +26,7 @@ def test_tokens_are_stems_of_english_words():
 def test_a_caption_has_one_vector_in_any_order_batch_or_process():
     model = ParagraphVectors.fit(CAPTIONS, 0)
     vectors = model.transform(CAPTIONS)
+    assert np.isfinite(vectors).all()
     np.testing.assert_array_equal(model.transform(CAPTIONS[:9:-1]), vectors[:9:-1])
     program = (
         "from venue.encoders.paragraph import ParagraphVectors as P; import sys\n"

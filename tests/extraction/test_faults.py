@@ -162,4 +162,5 @@ def test_several_devices_share_the_work(tmp_path, demo, modern, modern_store, mo
         ours.rows(["visual"]).read(),
         open_store(str(modern_store)).rows(["visual"]).read(),
         atol=0.01,
+        equal_nan=False,
     )

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image, ImageDraw
 from scipy.special import logsumexp
 
@@ -12,6 +13,7 @@ import venue
 from tests.generated import CPU
 from venue import VenueError
 from venue.datasets.dataset import Frames
+from venue.explanation import SHOWN
 from venue.media.decode import decode
 from venue.media.sampling import Sampling
 from venue.retrieval import frames as frame_index
@@ -174,11 +176,28 @@ def test_a_prediction_is_explained_by_shares_words_and_shots(
         venue.explain(clip, tmp_path / "out", model=demo_model, cut=True)
 
 
-def test_a_query_is_explained_by_its_own_concepts(tmp_path, clips, modern, cli, monkeypatch):
-    monkeypatch.setattr("venue.explanation.SHOWN", -np.inf)  # random weights detect nothing
+def test_a_shot_is_named_by_a_querys_concept_only_where_it_is_shown(clips, modern, monkeypatch):
+    def responses(self, position, detectors):
+        """The query's last concept just shows in the last frame, and the bank's show more."""
+        planted = torch.full_like(real(self, position, detectors), SHOWN + 1)
+        if len(detectors) <= MAX_DETECTORS:
+            planted[:] = SHOWN - 0.1
+            planted[-1, -1] = SHOWN + 0.1
+        return planted
+
+    real = FrameIndex.responses  # random weights detect nothing
+    monkeypatch.setattr(FrameIndex, "responses", responses)
+    found = venue.explain(clips[0], query="x", concepts={"dog": 1, "swim": 1}, **modern)
+    best, *others = found["key_shots"]
+    assert best["concept"] == "swim"
+    assert others and all(shot["start"] < best["start"] for shot in others)
+    assert not {shot["concept"] for shot in others} & {"dog", "swim"}
+
+
+def test_a_query_is_explained_by_its_own_concepts(tmp_path, clips, modern, cli):
     options = [f"--{name}={folder}" for name, folder in modern.items()]
     found = venue.explain(clips[0], query="dog swim", caption="my dog today", **modern)
-    assert {shot["concept"] for shot in found["key_shots"]} <= set(found["concepts"])
+    assert "dog" in found["concepts"]
     assert next(iter(found["words"])) == "dog"
     assert "visual" in cli("explain", clips[0], "-o", tmp_path, *options)
     assert "--concepts 'a, b=0.75,c=0.25'" in cli(
