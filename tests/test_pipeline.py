@@ -9,6 +9,7 @@ import venue
 from tests.generated import LABELS, TREE, problem, thirds, vine_file
 from venue import saving
 from venue.answers import confident_nodes
+from venue.datasets.store import open_store
 from venue.models import METHODS
 
 
@@ -24,14 +25,19 @@ def test_a_saved_model_predicts_the_same(tmp_path, method):
 def test_the_modern_recipe_trains_saves_and_predicts_from_media(
     tmp_path, demo, modern_store, method
 ):
-    model = venue.train(modern_store, tmp_path / "model", method, tune=False)
+    manifest = pd.read_csv(demo, dtype=str)
+    held_out = manifest["group"].isin(manifest["group"].unique()[::3])
+    store = open_store(str(modern_store))
+    store.items["split"] = np.where(held_out, "test", "train")
+    model = venue.train(store, tmp_path / "model", method, tune=False)
+    assert model.estimator.counts_.sum() == (~held_out).sum()
     assert list(model.featurizer.views) == ["visual", "audio", "text", "text.ngrams"]
     assert model.featurizer.steps == (2 if method == "ga-plrm" else 1)
     table = venue.predict(demo, tmp_path / "model")
     np.testing.assert_allclose(
         table["confidence"], model.predict(modern_store)["confidence"], atol=0.05
     )
-    assert (table["label"] == pd.read_csv(demo)["label"]).mean() > 0.8
+    assert (table["label"] == manifest["label"])[held_out].mean() > 0.5
 
 
 def test_an_interrupted_save_leaves_the_earlier_model(

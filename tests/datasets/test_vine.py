@@ -74,4 +74,6 @@ def test_exported_views_open_in_pytables_and_train_again(
         assert (~file.root.features[:, -100:].any(axis=1) == manifest["caption"].isna()).all()
     table = venue.train(tmp_path / "out.h5", method="ridge").predict(tmp_path / "out.h5")
     assert table["id"].tolist() == manifest["id"].tolist()
-    assert (table["label"] == manifest["label"]).mean() > 0.9
+    # Rows that were trained on are told apart by any features, even those of other items.
+    held_out = venue.evaluate(tmp_path / "out.h5", methods="ridge", folds=3)["methods"]["ridge"]
+    assert held_out["micro_f1"] > 0.5
