@@ -72,8 +72,9 @@ def on_media(count):
 
     def forget():
         shutil.rmtree(store, ignore_errors=True)
-        for path in folder.iterdir():
-            path.touch()
+        for name in ("visual-*", "files"):
+            for cached in (WORK / "cache/features").glob(name):
+                shutil.rmtree(cached)
 
     measure(
         "extract, classic",

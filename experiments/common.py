@@ -6,6 +6,7 @@ generated files are kept in `VENUE_EXPERIMENTS`, by default `runs/experiments`.
 
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import time
@@ -55,13 +56,16 @@ def fresh(name):
 
 
 def copies(name, originals, count):
-    """A folder of `count` distinct files, which repeat the originals."""
+    """A folder of `count` MP4 files that repeat the originals, each with bytes of its own.
+
+    Files of equal content would be extracted once. A `free` box is one that players skip.
+    """
     folder = WORK / "copies" / f"{name}-{count}"
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
         original = originals[number % len(originals)]
         if not (path := folder / f"{number:05}{original.suffix}").exists():
-            shutil.copyfile(original, path)
+            path.write_bytes(original.read_bytes() + struct.pack(">I4sQ", 16, b"free", number))
     return folder
 
 
