@@ -70,7 +70,7 @@ def completion():
         errors, scores = [], []
         for rank in (100, 0):
             model = Ridge(views=widths, completion_rank=rank).fit(holed[~test], y[~test])
-            guess, truth = (model.prepare(torch.tensor(rows[test])) for rows in (holed, x))
+            guess, truth = (model.standardise(torch.tensor(rows[test])) for rows in (holed, x))
             errors.append(float((guess - truth).square().sum()))
             scores.append(100 * model.score(holed[test], y[test]))
         row(f"{share:.0%}", errors[0] / errors[1], *scores)

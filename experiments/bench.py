@@ -19,9 +19,20 @@ from sklearn.linear_model import RidgeClassifier
 import venue
 from data.make_demo import make_demo
 from experiments import generated
-from experiments.common import VENUE, WORK, copies, cost, data, fresh, header, row, seconds
+from experiments.common import (
+    VENUE,
+    WORK,
+    copies,
+    cost,
+    data,
+    forget_media,
+    fresh,
+    header,
+    row,
+    seconds,
+)
+from venue.common.hardware import count_cores, find_device
 from venue.encoders.registry import make_encoder
-from venue.hardware import count_cores, find_device
 
 NARROW = {"visual": 512, "audio": 200, "text": 100}
 
@@ -72,9 +83,7 @@ def on_media(count):
 
     def forget():
         shutil.rmtree(store, ignore_errors=True)
-        for name in ("visual-*", "files"):
-            for cached in (WORK / "cache/features").glob(name):
-                shutil.rmtree(cached)
+        forget_media(WORK / "cache")
 
     measure(
         "extract, classic",

@@ -55,6 +55,13 @@ def fresh(name):
     return WORK / name
 
 
+def forget_media(cache):
+    """Empty a cache of all but the prompts, so that every file is read and extracted again."""
+    for name in ("visual-*", "audio-*", "files"):
+        for folder in Path(cache, "features").glob(name):
+            shutil.rmtree(folder)
+
+
 def copies(name, originals, count):
     """A folder of `count` MP4 files that repeat the originals, each with bytes of its own.
 

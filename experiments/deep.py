@@ -6,14 +6,11 @@ import pandas as pd
 import venue
 from experiments.baselines import METHODS
 from experiments.common import data, f1, header, main, row, store
+from venue.common.rows import Rows
+from venue.datasets.store import open_store
 from venue.evaluation.metrics import calibration_error
-from venue.fitting import Method
 from venue.models import Deep
-from venue.protocols import Protocol
-from venue.rows import Rows
-from venue.sources import Settings, open_data
 from venue.taxonomy import Taxonomy, foursquare
-from venue.training import Roles
 
 SEEDS = (0, 1, 2)
 TREE = foursquare()
@@ -23,10 +20,9 @@ def manifest(name):
     return pd.read_csv(data(name), dtype=str, keep_default_na=False)
 
 
-def deep_scores(source, **options):
-    return [
-        venue.evaluate(source, methods="deep", seed=s, **options)["methods"]["deep"] for s in SEEDS
-    ]
+def deep_scores(source, method=None, **options):
+    found = venue.evaluate(source, methods={"deep": method}, seeds=len(SEEDS), **options)
+    return [found.methods["deep"]]
 
 
 def mean_error(scores):
@@ -107,11 +103,6 @@ def confidence():
         )
 
 
-def run(dataset, method, seed):
-    protocol = Protocol(dataset, Roles.of(dataset.items, dataset.taxonomy), Settings(seed=seed))
-    return protocol.run([method])["deep"].means()
-
-
 def with_noise(dataset):
     """The same items with sound that is pure noise."""
     noise = np.random.default_rng(0).standard_normal((len(dataset.items), 512), "f4")
@@ -124,7 +115,7 @@ def with_noise(dataset):
 
 def ablation():
     """Each part taken away or added"""
-    datasets = [open_data(store(name), Settings()) for name in ("places", "captions", "sounds")]
+    datasets = [open_store(str(store(name))) for name in ("places", "captions", "sounds")]
     variants = {
         "default": {},
         "no tree": {"taxonomy": "flat"},
@@ -142,20 +133,19 @@ def ablation():
                 if "taxonomy" in parameters
                 else {}
             )
-            method = Method.of("deep", Deep(**parameters | flat))
-            cells.append(f1(*(run(dataset, method, seed) for seed in SEEDS)))
+            cells.append(f1(*deep_scores(dataset, Deep(**parameters | flat))))
         row(name, *cells)
 
 
 def robustness():
     """A useless view added, and a modality withheld, on places"""
     places = store("places")
-    dataset, deep = open_data(places, Settings()), Method.of("deep")
+    dataset = open_store(str(places))
     header("trained on", "given", "micro / macro-F1")
     row(
         "picture, caption, noise",
         "all",
-        f1(*(run(with_noise(dataset), deep, seed) for seed in SEEDS)),
+        f1(*deep_scores(with_noise(dataset))),
     )
     models = [venue.train(places, seed=seed) for seed in SEEDS]
     for given, off in (("picture", {"text": "none"}), ("caption", {"visual": "none"})):
@@ -169,7 +159,7 @@ def robustness():
 
 def review():
     """Accuracy on the rest of the places test split, after some labels are confirmed"""
-    dataset = open_data(store("places"), Settings())
+    dataset = open_store(str(store("places")))
     truth, test = dataset.items["label"].to_numpy(), (dataset.items["split"] == "test").to_numpy()
     header("label set", "confirmed", "zero-shot", "retrained")
     for name, labels in (("its 42", sorted(set(truth))), ("venue188", "venue188")):

@@ -12,7 +12,19 @@ import torch
 
 import venue
 from data.make_demo import make_demo
-from experiments.common import PEERS, VENUE, WORK, copies, cost, data, fresh, header, main, row
+from experiments.common import (
+    PEERS,
+    VENUE,
+    WORK,
+    copies,
+    cost,
+    data,
+    forget_media,
+    fresh,
+    header,
+    main,
+    row,
+)
 from venue.encoders.prompts import encode_texts
 from venue.encoders.registry import make_encoder
 from venue.taxonomy import venue188
@@ -87,8 +99,7 @@ def zero_shot():
     )
     for chosen in (items[:1], items):
         folder = copies("labelled", [data(f"clips/{path}") for path in chosen["path"]], len(chosen))
-        for path in folder.iterdir():
-            path.touch()  # so that its features are not in the cache
+        forget_media(cache)
         ours = cost(
             [*VENUE, "predict", folder, "-o", WORK / "ours.csv", "--device", "cpu"],
             VENUE_CACHE=cache,

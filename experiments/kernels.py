@@ -7,13 +7,10 @@ from skimage import color, feature, filters
 import venue
 from experiments import generated
 from experiments.common import VENUE, cost, f1, fresh, header, main, row, seconds, store
-from venue.fitting import Method
+from venue.datasets.store import open_store
 from venue.media import descriptors
 from venue.models import SvmFusion
-from venue.models.alignment import alignment_kernel
-from venue.protocols import Protocol
-from venue.sources import Settings, open_data
-from venue.training import Roles
+from venue.models.kernel.alignment import alignment_kernel
 
 FOLDS = 4
 
@@ -35,23 +32,19 @@ def with_views(dataset, names):
 
 def questions():
     """svm-fusion on pictures only: mean average precision, and micro- / macro-F1"""
-    settings, everything = Settings(), list(descriptors.WIDTHS)
-    datasets = [open_data(store(name), settings) for name in ("places-classic", "sports-classic")]
+    everything = list(descriptors.WIDTHS)
+    datasets = [open_store(str(store(name))) for name in ("places-classic", "sports-classic")]
     systems = {name.partition(".")[2]: ([name], "weighted") for name in everything}
     systems |= {f"fusion, {fusion}": (everything, fusion) for fusion in ("mean", "weighted")}
     header("features", "places, own split", "sports, grouped by game", "sports, random folds")
     for title, (names, fusion) in systems.items():
         places, sports = (with_views(dataset, names) for dataset in datasets)
-        roles = Roles.of(sports.items, sports.taxonomy)
-        protocols = [
-            Protocol(places, Roles.of(places.items, places.taxonomy), settings),
-            *(
-                Protocol.cross_validation(sports, roles, settings, FOLDS, grouped)
-                for grouped in (True, False)
-            ),
+        methods = {"svm": SvmFusion(fusion=fusion)}
+        by_folds = venue.evaluate(sports, methods=methods, folds=FOLDS, ablate="grouping")
+        scores = [
+            venue.evaluate(places, methods=methods).methods["svm"],
+            *by_folds.ablations["grouping"].values(),
         ]
-        method = Method.of("svm", SvmFusion(fusion=fusion))
-        scores = [protocol.run([method])["svm"].means() for protocol in protocols]
         row(title, *(f"{one['mean_average_precision']:.3f}, {f1(one)}" for one in scores))
     # In places the groups are the captions' venues, so grouping is tried with the captions in.
     found = venue.evaluate(

@@ -11,7 +11,7 @@ from experiments import generated
 from experiments.common import PEERS, VENUE, cost, fresh, header, main, row, seconds
 from venue.models import Deep, Srmtl, Trumann
 from venue.models.linalg import product
-from venue.models.srmtl import task_laplacian
+from venue.models.linear.srmtl import task_laplacian
 from venue.taxonomy import foursquare
 
 SETUP = {"taxonomy": foursquare(), "views": generated.VIEWS}
@@ -65,7 +65,7 @@ def srmtl():
     x, y = generated.arrays(N_TRAIN)
     model = Srmtl(**SETUP, device="cpu")
     ours = seconds(lambda: model.fit(x, y))
-    x = model.prepare(torch.from_numpy(x))
+    x = model.standardise(torch.from_numpy(x))
     targets = torch.tensor(y[:, None] == model.classes_).float()
     targets -= targets.mean(0)
     graph = model.rho1 * torch.tensor(task_laplacian(model._groups())).float()

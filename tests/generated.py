@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import torch
 
-from venue.models.statistics import Statistics
+from venue.models.sums.statistics import Statistics
 from venue.models.views import Views
 from venue.taxonomy import Taxonomy
 

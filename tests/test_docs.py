@@ -16,6 +16,7 @@ from venue.models import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data/README.md"]
+RELEASED = sorted(ROOT.glob("tests/manuals/*/*.md"))
 
 
 def examples(page):
@@ -41,7 +42,11 @@ def workspace(tmp_path, demo, modern, monkeypatch):
     METHODS.pop("correlation", None)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [*filter(examples, PAGES), *RELEASED],
+    ids=lambda page: f"{page.parent.name}/{page.name}",
+)
 def test_the_examples_run(page, workspace, cli):
     for language, code in examples(page):
         if language == "python":

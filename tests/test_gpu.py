@@ -46,7 +46,7 @@ def test_the_autoencoder():
 def test_completion():
     x, y = problem(missing=0.3)
     rows = [
-        Ridge(views=VIEWS, device=name).fit(x, y).prepare(torch.tensor(x, device=name)).cpu()
+        Ridge(views=VIEWS, device=name).fit(x, y).standardise(torch.tensor(x, device=name)).cpu()
         for name in ("cpu", "cuda")
     ]
     torch.testing.assert_close(*rows, atol=1e-6, rtol=0)

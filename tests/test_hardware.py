@@ -4,8 +4,9 @@ from itertools import count
 import pytest
 import torch
 
-from venue import VenueError, hardware
-from venue.hardware import count_cores, find_devices
+from venue import VenueError
+from venue.common import hardware
+from venue.common.hardware import count_cores, find_devices
 
 V1 = {"cpu.cfs_quota_us": "300000", "cpu.cfs_period_us": "100000"}
 BUILDS = count()

@@ -11,8 +11,9 @@ import pytest
 
 import venue
 from tests.generated import problem, thirds, vine_file
-from venue import VenueError, saving
+from venue import VenueError
 from venue.extraction.local import Extractor
+from venue.training.checkpoints import FileCheckpoint
 
 PICTURES = ["--recipe", "classic", "--audio", "none"]
 
@@ -107,7 +108,7 @@ def test_no_input_is_an_output_even_if_venue_wrote_it(tmp_path, demo, demo_model
 def test_an_unwritable_output_is_refused_first(tmp_path, demo, clips, cli, no_work, command, place):
     put(tmp_path / "file")
     data = {"explain": [clips[0]], "search": ["Bar", demo]}.get(command, [demo])
-    output = cli(command, *data, "-o", tmp_path / place / "out.csv", *PICTURES, status=2)
+    output = cli(command, *data, "-o", tmp_path / place / "out.csv", status=2)
     assert "a folder is needed" in output or "nothing can be written" in output
 
 
@@ -156,7 +157,7 @@ def test_changed_bytes_in_a_model_are_seen(tmp_path, demo_model, name):
 
 
 def test_a_damaged_checkpoint_is_not_resumed(tmp_path, caplog):
-    checkpoint = saving.FileCheckpoint(tmp_path, "0" * 32)
+    checkpoint = FileCheckpoint(tmp_path, "0" * 32)
     checkpoint.save({"weights": np.ones(500, "f4")})
     whole = checkpoint.path.read_bytes()
     assert checkpoint.load()["weights"].sum() == 500

@@ -7,10 +7,10 @@ import pytest
 
 import venue
 from tests.generated import LABELS, TREE, problem, thirds, vine_file
-from venue import saving
-from venue.answers import confident_nodes
 from venue.datasets.store import open_store
 from venue.models import METHODS
+from venue.pipeline import saving
+from venue.pipeline.answers import confident_nodes
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,29 +1,124 @@
-"""Tell what kind of place a short video was shot in, from its picture, sound and caption."""
+"""Tell what kind of place a short video was shot in, from its picture, sound and caption.
+
+Each command is a function of the same name. A refusal raises `VenueError`.
+
+Data
+----
+A manifest, a folder, a feature store or a Vine `.h5`, by its path; a pandas DataFrame; `Features`;
+or one item or a list of them. An item is a path, bytes, an open file, a PIL image, or a uint8 RGB
+array of one picture (height, width, 3) or of a clip's frames (n_frames, height, width, 3).
+
+Shared options
+--------------
+captions
+    One caption for each item, or a file of id, tab, caption.
+taxonomy
+    Your own tree, or its file. A store and a model remember theirs.
+label_base
+    Whether a Vine file's labels count from 0 or 1, if its values cannot tell.
+recipe
+    The encoders: "modern" (the default), "paper" or "classic".
+visual, audio, text
+    One encoder, in place of the recipe's: a name, `module:Class`, an encoder or its class. "none"
+    switches the modality off.
+weights
+    A file of weights for "alexnet" or "timm:NAME".
+device
+    "auto", "cpu" or "cuda".
+workers
+    The number of decoding processes; by default one for each core.
+seed
+    Seeds splits and training.
+ray
+    The address of a Ray cluster, or "local".
+"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "1.0.0"
 
-# Names resolve on first use, so that `import venue` does not import torch.
-_HOMES = {
-    "Pipeline": "venue.pipeline",
-    "Settings": "venue.sources",
-    "Taxonomy": "venue.taxonomy",
-    "VenueError": "venue.errors",
-    "evaluate": "venue.comparison",
-    "explain": "venue.explanation",
-    "extract": "venue.sources",
-    "load": "venue.pipeline",
-    "open_index": "venue.searching",
-    "predict": "venue.prediction",
-    "search": "venue.searching",
-    "train": "venue.training",
-}
-__all__ = list(_HOMES)
+__all__ = [
+    "CacheUsage",
+    "Embedding",
+    "Encoder",
+    "Evidence",
+    "Features",
+    "Index",
+    "Metrics",
+    "Model",
+    "ModelIndex",
+    "Pipeline",
+    "RunResult",
+    "Sampling",
+    "Taxonomy",
+    "VenueError",
+    "ZeroShot",
+    "cache",
+    "embed",
+    "evaluate",
+    "explain",
+    "extract",
+    "load",
+    "models",
+    "open_index",
+    "predict",
+    "run",
+    "search",
+    "taxonomy",
+    "train",
+]
 
+if TYPE_CHECKING:
+    from venue import models, taxonomy
+    from venue.api.cache import CacheUsage, cache
+    from venue.api.embed import embed
+    from venue.api.evaluate import evaluate
+    from venue.api.explain import explain
+    from venue.api.extract import extract
+    from venue.api.load import load
+    from venue.api.predict import predict
+    from venue.api.run import RunResult, run
+    from venue.api.search import open_index, search
+    from venue.api.train import train
+    from venue.common.errors import VenueError
+    from venue.datasets.features import Embedding, Features
+    from venue.encoders.base import Encoder
+    from venue.evaluation.summary import Metrics
+    from venue.media.sampling import Sampling
+    from venue.pipeline.base import Model
+    from venue.pipeline.model import Pipeline
+    from venue.pipeline.zero_shot import ZeroShot
+    from venue.retrieval.evidence import Evidence
+    from venue.retrieval.index import Index, ModelIndex
+    from venue.taxonomy import Taxonomy
+else:
+    # At run time the names resolve on first use, so that `import venue` does not import torch.
+    _HOMES = {
+        "CacheUsage": "api.cache",
+        "Embedding": "datasets.features",
+        "Encoder": "encoders.base",
+        "Evidence": "retrieval.evidence",
+        "Features": "datasets.features",
+        "Index": "retrieval.index",
+        "Metrics": "evaluation.summary",
+        "Model": "pipeline.base",
+        "ModelIndex": "retrieval.index",
+        "Pipeline": "pipeline.model",
+        "RunResult": "api.run",
+        "Sampling": "media.sampling",
+        "Taxonomy": "taxonomy",
+        "VenueError": "common.errors",
+        "ZeroShot": "pipeline.zero_shot",
+        "open_index": "api.search",
+    }
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'venue' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'venue' has no attribute {name!r}")
+        if name in ("models", "taxonomy"):
+            return import_module(f"venue.{name}")
+        return getattr(import_module(f"venue.{_HOMES.get(name, f'api.{name}')}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

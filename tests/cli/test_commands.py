@@ -32,7 +32,10 @@ def test_heavy_libraries_load_only_when_they_are_used():
         "typer",
         "fsspec",
     }
-    assert not imported("import venue.sources, venue.extraction.worker") & {"torch", "sklearn"}
+    assert not imported("import venue.api.extract, venue.api.embed, venue.extraction.worker") & {
+        "torch",
+        "sklearn",
+    }
 
 
 @pytest.mark.parametrize("ending", [".csv", ".jsonl", ".parquet"])
@@ -48,7 +51,10 @@ def test_the_command_gives_what_python_gives(tmp_path, demo, demo_store, demo_mo
         [demo.parent / p for p in manifest["path"]], captions=manifest["caption"]
     )
     pd.testing.assert_frame_equal(
-        read[ending](), expected.assign(id=manifest["id"]), check_dtype=False, atol=1e-5
+        read[ending](),
+        expected.assign(id=manifest["id"], input_label=manifest["label"]),
+        check_dtype=False,
+        atol=1e-5,
     )
 
 

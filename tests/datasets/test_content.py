@@ -109,6 +109,43 @@ def test_a_store_follows_deleted_reordered_and_moved_rows(project, clips, caplog
         open_store(str(project / "store"))
 
 
+def test_a_store_follows_its_files_when_they_are_renumbered(project):
+    before = vectors(open_store(str(project / "store")))
+    for number in range(3):
+        (project / f"{number + 1}.mp4").replace(project / f"{number}.mp4")
+    write(project / "m.csv", ["0.mp4", "1.mp4", "2.mp4"])
+    np.testing.assert_array_equal(vectors(open_store(str(project / "store"))), before[1:])
+
+
+def test_rows_that_come_back_without_their_media_find_their_features(project):
+    store = (project / "store").rename(project.with_name("store"))
+    before = vectors(open_store(str(store)))
+    for path in project.glob("*.mp4"):
+        path.unlink()
+    project = project.rename(project.with_name("renamed"))
+    venue.extract(project / "m.csv", store, **PICTURES)
+    for count in (2, 4):
+        write(project / "m.csv", [f"{number}.mp4" for number in range(count)])
+        after = venue.extract(project / "m.csv", store, **PICTURES)
+        np.testing.assert_array_equal(vectors(after), before[:count])
+
+
+def test_shards_add_up_though_the_files_are_touched_between_them(project):
+    for number in range(2):
+        venue.extract(project / "m.csv", project / "parts", shard=(number, 2), **PICTURES)
+        for path in project.glob("*.mp4"):
+            path.touch()
+    whole, parts = (vectors(open_store(str(project / name))) for name in ("store", "parts"))
+    np.testing.assert_array_equal(parts, whole)
+
+
+def test_a_moved_store_does_not_adopt_another_manifest(project):
+    (other := project.with_name("other")).mkdir()
+    write(other / "m.csv", ["0.mp4", "1.mp4"], label="Zoo")
+    store = (project / "store").rename(other / "store")
+    assert open_store(str(store)).items["label"].tolist() == ["Bar"] * 4
+
+
 def test_deleting_a_caption_shifts_no_label(tmp_path, modern):
     (tmp_path / "m.csv").write_text("caption,label\nsand,Beach\nbeer,Bar\ngrass,Park\n")
     before = venue.extract(tmp_path / "m.csv", tmp_path / "store", **modern).rows(["text"]).read()

@@ -53,6 +53,15 @@ def test_zeroed_bytes_in_a_shard_are_seen(store, array):
         list(dataset.frames(np.arange(4)))
 
 
+def test_a_lost_array_is_damage_and_an_open_shard_is_not(store):
+    shard = next(store.glob("visual-*/*.h5"))
+    with h5py.File(shard):
+        assert open_store(str(store)).present("visual").all()
+    shard.write_bytes(shard.read_bytes().replace(b"signatures", bytes(10)))
+    with pytest.raises(VenueError, match="shard is damaged"):
+        open_store(str(store))
+
+
 @pytest.mark.parametrize("kept", [0, 0.5, "zeroed"])
 def test_a_damaged_item_table_is_named_and_written_again(store, clips, decoded, kept):
     whole = (store / "items.parquet").read_bytes()
@@ -110,9 +119,9 @@ def test_shards_with_errors_are_indexed_and_a_bad_index_changes_no_answer(tmp_pa
 def test_trimming_spares_what_another_run_uses(own_cache, clips, demo_model, cli):
     program = (
         "import sys, venue\n"
-        "dataset = venue.load(sys.argv[1]).open(sys.argv[2], venue.Settings(audio='none'))\n"
+        "index = venue.open_index(sys.argv[2], sys.argv[1], audio='none')\n"
         "print(flush=True); input()\n"
-        "print(dataset.rows(['visual']).read().shape, flush=True); input()\n"
+        "print(index.dataset.rows(['visual']).read().shape, flush=True); input()\n"
     )
     command = [sys.executable, "-c", program, demo_model, clips[0]]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as run:

@@ -61,7 +61,7 @@ def test_a_link_to_a_folder_beside_it_repeats_no_item(tmp_path):
 def test_a_lookalike_folder_is_no_typo(tmp_path):
     assert read(tmp_path, "Food/Lebanese Restaurant/a.mp4")["label"].tolist() == ["Food"]
     with pytest.raises(VenueError, match='Did you mean "Coffee Shop"'):
-        resolve_labels(read(tmp_path, "Food/Coffe Shop/a.mp4"), foursquare())
+        resolve_labels(read(tmp_path, "Food/Coffe Shop/a.mp4"), foursquare(), "clips")
 
 
 def test_a_sub_folder_costs_no_pass_over_the_tree(tmp_path, monkeypatch):

@@ -31,7 +31,7 @@ VARIANTS = {
 def read(tmp_path, text, name="m.csv"):
     (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     items = read_manifest(tmp_path / name)
-    return items.assign(label=resolve_labels(items, foursquare())).to_dict("list")
+    return items.assign(label=resolve_labels(items, foursquare(), name)).to_dict("list")
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -98,7 +98,10 @@ def test_folders_give_labels_and_splits(tmp_path):
     (tmp_path / "train/loop").symlink_to(tmp_path)
     items, tree = read_folder(tmp_path, foursquare()), foursquare()
     found = dict(
-        zip(items["id"], zip((tree.names[n] for n in resolve_labels(items, tree)), items["split"]))
+        zip(
+            items["id"],
+            zip((tree.names[n] for n in resolve_labels(items, tree, "")), items["split"]),
+        )
     )
     assert found == dict(
         zip(names, [("Salon / Barbershop", "train"), ("Train", "train"), ("Bakery", "valid")])
@@ -107,7 +110,7 @@ def test_folders_give_labels_and_splits(tmp_path):
 
 def test_captions_match_by_id_or_by_file_name(tmp_path):
     (tmp_path / "c.txt").write_text('1000\tfirst\r\n"b/x.mp4"\t"second"\n999\tunused\n')
-    items = from_files(["1", "2", "3"], ["a/1000.mp4", "b/x.mp4", "c.mp4"], "files")
+    items = from_files(["1", "2", "3"], ["a/1000.mp4", "b/x.mp4", "c.mp4"])
     assert add_captions(items, tmp_path / "c.txt")["caption"].tolist() == ["first", "second", ""]
     with pytest.raises(VenueError, match="none of its ids"):
         add_captions(items[2:], tmp_path / "c.txt")
@@ -115,5 +118,5 @@ def test_captions_match_by_id_or_by_file_name(tmp_path):
 
 def test_a_quoted_caption_may_have_lines_but_swallows_no_other(tmp_path):
     (tmp_path / "c.txt").write_text('a\t"one\n\n""two"""\nb\t"so good\nc\tmy new 12"\n')
-    items = add_captions(from_files(list("abc"), list("abc"), "files"), tmp_path / "c.txt")
+    items = add_captions(from_files(list("abc"), list("abc")), tmp_path / "c.txt")
     assert items["caption"].tolist() == ['one\n\n"two"', '"so good', 'my new 12"']

@@ -48,7 +48,7 @@ def test_a_caption_finds_its_item_in_either_form(tmp_path, of_item, written):
     text = unicodedata.normalize(written, "café\tone\nété\\b.mp4\ttwo\n")
     (tmp_path / "c.tsv").write_text(text, encoding="utf-8")
     ids = [unicodedata.normalize(of_item, name) for name in ("a/café.mp4", "été/b.mp4")]
-    items = add_captions(from_files(ids, ids, "files"), tmp_path / "c.tsv")
+    items = add_captions(from_files(ids, ids), tmp_path / "c.tsv")
     assert items["caption"].tolist() == ["one", "two"]
 
 

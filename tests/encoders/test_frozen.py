@@ -9,10 +9,12 @@ from PIL import Image
 import venue
 from tests.generated import CPU
 from venue import VenueError
+from venue.encoders import weights
 from venue.encoders.alexnet import WEIGHTS_FILE
 from venue.encoders.minilm import spell_out
 from venue.encoders.prompts import encode_texts, prompts
 from venue.encoders.registry import make_encoder, remake_encoder
+from venue.encoders.siglip import Siglip
 from venue.encoders.whisper import _layer_means, _log_mel
 from venue.taxonomy import foursquare, read_label_set
 
@@ -152,10 +154,20 @@ def test_changed_or_missing_weights_are_refused(tmp_path, modern):
         make_encoder("visual", modern["text"])
 
 
+def test_weights_are_digested_again_only_when_they_change(tmp_path, modern, monkeypatch):
+    folder, read, digest = shutil.copytree(modern["text"], tmp_path / "m"), [], weights.file_digest
+    first = make_encoder("text", str(folder)).revision
+    monkeypatch.setattr(weights, "file_digest", lambda path: read.append(path.name) or digest(path))
+    assert make_encoder("text", str(folder)).revision == first
+    (folder / "config.json").write_text((folder / "config.json").read_text() + " ")
+    assert make_encoder("text", str(folder)).revision != first
+    assert read == ["config.json"]
+
+
 def test_prompts_follow_rules_and_are_encoded_once(modern, monkeypatch):
     tree, (home, beach) = read_label_set(["Home (private)", "Beach | sand"], foursquare())
-    assert prompts(tree, home, "siglip")[0] == "a picture taken at a private home."
-    assert prompts(tree, beach, "siglip").count("sand") == 3
+    assert prompts(tree, home, Siglip.prompt_templates)[0] == "a picture taken at a private home."
+    assert prompts(tree, beach, Siglip.prompt_templates).count("sand") == 3
     encoder = make_encoder("visual", modern["visual"])
     first = encode_texts(encoder, ["one", "two"], "cpu")
     monkeypatch.setattr(encoder, "loaded", None)

@@ -12,9 +12,9 @@ from PIL import Image
 
 from tests.generated import CPU
 from venue import VenueError
+from venue.common.files import file_digest, fingerprint
 from venue.datasets import dataset
 from venue.encoders.registry import make_encoder, remake_encoder
-from venue.files import file_digest, fingerprint
 from venue.media.decode import decode
 
 CAPTIONS = ["a b", "c d e f g h"]

@@ -5,9 +5,10 @@ from sklearn.linear_model import RidgeClassifier
 
 import venue
 from tests.generated import VIEWS, problem, thirds, vine_file
-from venue import VenueError, ablations
-from venue.fitting import Fitter
+from venue import VenueError
+from venue.evaluation import ablations
 from venue.models import Deep, Majority, Ridge, SvmFusion, Trumann, TrumannUniform
+from venue.training.fitter import Fitter
 
 SMALL = {"n_components": 8, "max_iter": 2, "lambda2": 0.4, "lambda3": 1e-3}
 

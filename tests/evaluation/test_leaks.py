@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.sparse.csgraph import connected_components
 
 import venue
@@ -41,6 +41,7 @@ def album(tmp_path_factory):
         shutil.copy(folder / f"IMG_{number}.JPG", folder / f"copy{number}.jpg")
         image.resize((80, 80)).save(folder / f"small{number}.jpg", quality=40)
         image.crop((2, 3, 126, 127)).save(folder / f"crop{number}.png")
+        ImageOps.expand(ImageOps.mirror(image), (0, 30)).save(folder / f"repost{number}.jpg")
         write_clip(folder / f"clip{number}.mp4", [np.asarray(image)] * 2)
         panned = [np.roll(image, 9 * step, axis=1) for step in range(1, 4)]
         write_clip(folder / f"IMG_{number}.MOV", panned)
@@ -53,14 +54,16 @@ def names(pattern):
 
 
 @pytest.mark.parametrize(
-    "twin", ["copy{}.jpg", "small{}.jpg", "crop{}.png", "clip{}.mp4", "IMG_{}.MOV"]
+    "twin", ["copy{}.jpg", "small{}.jpg", "crop{}.png", "repost{}.jpg", "clip{}.mp4", "IMG_{}.MOV"]
 )
 def test_cross_validation_keeps_twins_together(album, twin):
     path = manifest(album, names(twin) + names("IMG_{}.JPG"), LABELS * 30)
     summary = venue.evaluate(path, methods="ridge", folds=3, ablate=["grouping"], **PICTURES)
     assert summary["protocol"]["n_copies"] == 90
     assert summary["methods"]["ridge"]["micro_f1"] < 0.5
-    assert summary["ablations"]["grouping"]["random folds"]["micro_f1"] > 0.55
+    # Parted, they give their labels away, but for the mirrored ones under these features.
+    parted = summary["ablations"]["grouping"]["random folds"]["micro_f1"]
+    assert (parted > 0.55) == (twin != "repost{}.jpg")
 
 
 def test_runs_split_keeps_twins_together(album, tmp_path, cli):
@@ -75,11 +78,37 @@ def test_a_model_knows_its_items_by_content_and_not_by_id(album, tmp_path):
     ids = [f"item-{number}" for number in range(45)]
     trained = manifest(album, names("IMG_{}.JPG"), LABELS * 15, id=ids)
     venue.train(trained, tmp_path / "model", "ridge", **PICTURES)
-    for twin in ("copy{}.jpg", "small{}.jpg", "clip{}.mp4"):
+    for twin in ("copy{}.jpg", "small{}.jpg", "clip{}.mp4", "IMG_{}.MOV"):
         with pytest.raises(VenueError, match="has seen 45"):
             venue.evaluate(manifest(album, names(twin), LABELS * 15), model=tmp_path / "model")
     unrelated = manifest(album, names("other{}.jpg"), LABELS * 15, id=ids)
     assert venue.evaluate(unrelated, model=tmp_path / "model")["protocol"]["n_test"] == 45
+
+
+def test_a_small_model_knows_clips_whose_key_frames_have_moved(tmp_path):
+    for number in range(4):
+        frames = [np.asarray(picture(10 * number + step // 2)) for step in range(18)]
+        write_clip(tmp_path / f"a{number}.mp4", frames, key_interval=5)
+        write_clip(tmp_path / f"b{number}.mp4", frames, key_interval=100)
+    a, b = (manifest(tmp_path, names(p)[:4], ["Bar", "Zoo"] * 2) for p in ("a{}.mp4", "b{}.mp4"))
+    with pytest.raises(VenueError, match="has seen 4"):
+        venue.evaluate(b, model=venue.train(a, method="ridge", **PICTURES))
+
+
+def test_many_copies_of_one_seen_item_are_all_seen(album, tmp_path):
+    trained = manifest(album, names("IMG_{}.JPG"), LABELS * 15)
+    model = venue.train(trained, method="ridge", **PICTURES)
+    for number in range(45):
+        picture(0).save(tmp_path / f"{number}.jpg", quality=50 + number)
+    with pytest.raises(VenueError, match="has seen 45"):
+        venue.evaluate(manifest(tmp_path, names("{}.jpg"), "Bar"), model=model)
+
+
+def test_a_placeholder_file_makes_no_copies(album):
+    columns = {"id": names("n{}"), "caption": names("word{0} thing{0}")}
+    path = manifest(album, ["other0.jpg"] * 45, LABELS * 15, **columns)
+    summary = venue.evaluate(path, methods="majority", folds=3, **PICTURES)
+    assert summary["protocol"]["n_copies"] == 0
 
 
 def test_rows_of_a_vine_file_are_known_by_their_features(tmp_path):
@@ -100,7 +129,9 @@ def test_rows_of_a_vine_file_are_known_by_their_features(tmp_path):
 
 
 def test_repeated_captions_stay_together(tmp_path):
-    captions = [f"word{n} thing{n}" for n in range(30)] + [f"Word{n}  THING{n}" for n in range(30)]
+    captions = [f"word{n} thing{n}" for n in range(30)] + [
+        f"Word{n},  THING{n}!" for n in range(30)
+    ]
     pd.DataFrame({"caption": captions, "label": LABELS * 20}).to_csv(path := tmp_path / "m.csv")
     summary = venue.evaluate(path, methods="ridge", folds=3, recipe="classic")
     assert summary["protocol"]["n_copies"] == 60

@@ -10,8 +10,8 @@ from tests.generated import problem, thirds, vine_file
 from venue import VenueError
 from venue.datasets import vine
 from venue.encoders.paragraph import ParagraphVectors
-from venue.features import Featurizer
 from venue.models import Ridge, Trumann
+from venue.pipeline.featurizer import Featurizer
 from venue.taxonomy import venue188
 
 QUICK = {"trumann": Trumann(n_components=8, lambda3=1e-3)}

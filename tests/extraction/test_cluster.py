@@ -11,7 +11,7 @@ import pytest
 
 import venue
 from tests import generated
-from venue import rows
+from venue.common import rows
 from venue.datasets.store import open_store
 from venue.extraction.capacity import BLIND_DEMAND
 from venue.extraction.cluster import RayCluster, starting_privately
@@ -56,7 +56,7 @@ def test_extraction_equals_a_local_run_though_a_worker_is_killed(
                 os.kill(os.getpid(), signal.SIGKILL)
             return Extractor.run(self, jobs)
 
-    monkeypatch.setattr("venue.sources.Extractor", Doomed)
+    monkeypatch.setattr("venue.extraction.into_store.Extractor", Doomed)
     ours = venue.extract(demo, tmp_path / "store", recipe="classic", audio="none", ray=address)
     np.testing.assert_array_equal(
         ours.rows(["visual"]).read(), open_store(str(demo_store)).rows(["visual"]).read()

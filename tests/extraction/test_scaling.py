@@ -14,13 +14,14 @@ import torch
 
 import venue
 from tests.generated import VIEWS, problem, thirds, vine_file
-from venue import VenueError, hardware
+from venue import VenueError
+from venue.common import hardware
+from venue.common.rows import Rows
 from venue.extraction import cluster
 from venue.extraction.cluster import RayCluster
 from venue.extraction.local import Extractor
-from venue.models.sums import gather
+from venue.models.sums.gathering import gather
 from venue.models.views import Views
-from venue.rows import Rows
 
 GPU_NODE = {"CPU": 16, "GPU": 2}
 

@@ -7,7 +7,7 @@ from av.video.reformatter import Interpolation
 from PIL import Image
 
 from tests.media.making import RATE, colours, make, read, strongest
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media import decode as decoding
 from venue.media.sampling import Sampling
 

@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from tests.media.making import RATE, make, read, strongest
-from venue.errors import VenueError
+from venue.common.errors import VenueError
 from venue.media.cutting import cut_shot
 from venue.media.sampling import Sampling
 

@@ -9,7 +9,7 @@ from PIL import Image
 from pillow_heif import register_heif_opener
 
 from data.make_demo import RATE, write_clip
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media import decode as decoding
 from venue.media import sampling
 from venue.media.decode import decode

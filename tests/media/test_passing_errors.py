@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.media.making import RATE, WHOLE, make, read
-from venue.errors import PassingError
+from venue.common.errors import PassingError
 from venue.extraction.decoders import Decoder, Failure
 from venue.extraction.worker import Request
 from venue.media.frames import FrameConverter

@@ -6,7 +6,7 @@ from PIL import Image
 from pillow_heif import register_heif_opener
 
 from tests.media.making import colours, icc_gamma, icc_profile, icc_xyz, make, read, strongest
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 
 # The XYZ of red, green and blue under D50, in rows.
 SRGB = [[0.4361, 0.2225, 0.0139], [0.3851, 0.7169, 0.0971], [0.1431, 0.0606, 0.7141]]

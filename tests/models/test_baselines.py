@@ -11,10 +11,11 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 from tests.generated import VIEWS, centred, problem
-from venue.models import Logistic, RegMvmt, RegMvmtPlus, Ridge, Rmtl, Srmtl, regmvmt
-from venue.models.mvda import solve_mvda
-from venue.models.rmtl import solve_rmtl
-from venue.models.srmtl import solve_srmtl, task_laplacian
+from venue.models import Logistic, RegMvmt, RegMvmtPlus, Ridge, Rmtl, Srmtl
+from venue.models.linear import regmvmt
+from venue.models.linear.mvda import solve_mvda
+from venue.models.linear.rmtl import solve_rmtl
+from venue.models.linear.srmtl import solve_srmtl, task_laplacian
 
 CASES = [(0, 60, 1.0), (1, 12, 0.1), (2, 60, 0.02), (3, 200, 5.0), (4, 30, 300.0)]
 cases = pytest.mark.parametrize(("seed", "n_items", "strength"), CASES)
@@ -133,7 +134,7 @@ def test_mvda_matches_the_dense_eigenproblem():
 def test_the_yardsticks_match_scikit_learn():
     x, y = problem(missing=0.2)
     ridge, logistic = Ridge(views=VIEWS).fit(x, y), Logistic(views=VIEWS).fit(x, y)
-    rows = ridge.prepare(torch.tensor(x))
+    rows = ridge.standardise(torch.tensor(x))
     expected = linear_model.Ridge(ridge.penalty).fit(rows, np.eye(6)[y]).predict(rows)
     np.testing.assert_allclose(ridge.scores(rows), expected, atol=1e-9)
     theirs = linear_model.LogisticRegression(C=1 / logistic.penalty, tol=1e-10, max_iter=5000).fit(

@@ -1,14 +1,14 @@
 import numpy as np
-import pytest
 import torch
 
 from tests.generated import CPU, LABELS, TREE, VIEWS, problem
-from venue.models import Deep, deep_training
+from venue.common.rows import Rows
+from venue.models import Deep
+from venue.models.deep import batches
+from venue.models.deep import training as deep_training
 from venue.models.problem import Problem, Validation
 from venue.models.views import Views
-from venue.rows import Rows
 from venue.taxonomy import Taxonomy
-from venue.training import FileCheckpoint
 
 SMALL = {"n_components": 32, "n_hidden": 16}
 
@@ -80,17 +80,15 @@ def test_completion_gives_a_missing_view_a_useful_voice():
     assert (model._evidence(torch.tensor(test))[-1].argmax(1).numpy() == truth).mean() > 0.5
 
 
-def as_problem(rows, y, **more):
-    return Problem(
-        rows, y, np.arange(6), Views.parse(VIEWS, 18), CPU, Validation(*problem(9, 200)), **more
-    )
+def as_problem(rows, y):
+    return Problem(rows, y, np.arange(6), Views.parse(VIEWS, 18), CPU, Validation(*problem(9, 200)))
 
 
 def test_rows_too_large_for_memory_are_streamed(monkeypatch):
-    monkeypatch.setattr(deep_training, "MAX_HELD_BYTES", 0)
-    monkeypatch.setattr(deep_training, "BLOCK_BYTES", 4 * 18 * 512)
+    monkeypatch.setattr(batches, "MAX_HELD_BYTES", 0)
+    monkeypatch.setattr(batches, "BLOCK_BYTES", 4 * 18 * 512)
     monkeypatch.setattr(
-        "venue.models.deep.sample_rows", lambda n_items, most: np.arange(0, n_items, 8)
+        "venue.models.deep.estimator.sample_rows", lambda n_items, most: np.arange(0, n_items, 8)
     )
     x, y = problem(0, 4000)
     x, y, sizes = x[np.argsort(y)], np.sort(y), []
@@ -102,28 +100,3 @@ def test_rows_too_large_for_memory_are_streamed(monkeypatch):
         > 0.7
     )
     assert max(sizes) <= 512
-
-
-def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(deep_training, "CHECKPOINT_SECONDS", 0)
-    x, y = problem()
-    epochs, run_epoch = [], deep_training._run_epoch
-
-    def interrupted(*arguments):
-        epochs.append(None)
-        if len(epochs) == 3:
-            raise KeyboardInterrupt
-        return run_epoch(*arguments)
-
-    def fit(checkpoint):
-        return Deep(views=VIEWS, epochs=5, **SMALL).fit_problem(
-            as_problem(Rows.of(x), y, checkpoint=checkpoint)
-        )
-
-    unbroken, checkpoint = fit(None), FileCheckpoint(tmp_path / "state", "this run")
-    monkeypatch.setattr(deep_training, "_run_epoch", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        fit(checkpoint)
-    np.testing.assert_array_equal(fit(checkpoint).predict_proba(x), unbroken.predict_proba(x))
-    assert len(epochs) == 3 + 3
-    assert FileCheckpoint(tmp_path / "state", "another run").load() is None

@@ -1,3 +1,6 @@
+import doctest
+import inspect
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -7,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from tests.generated import LABELS, TREE, VIEWS, problem
 from venue import VenueError
 from venue.evaluation.metrics import calibration_error
-from venue.models import METHODS, Ridge, Trumann
+from venue.models import METHODS, Deep, Ridge, Trumann
 
 SMALL = {
     "deep": {"n_components": 16, "n_hidden": 8, "epochs": 4, "dropout": 0.0, "learning_rate": 0.2}
@@ -42,6 +45,32 @@ def test_a_method_learns_with_missing_views_and_nothing_from_shuffled_labels(nam
         for shift in range(6)
     ]
     assert np.mean(scores) == pytest.approx(1 / 6, abs=0.05)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_declares_and_documents_all_that_it_learns(name):
+    model = small(name, views=VIEWS).fit(*problem(missing=0.2))
+    learned = {attribute for attribute in vars(model) if attribute.endswith("_")}
+    assert learned == set(model.declared_attributes()) - {"feature_names_in_"}
+    assert (type(model.note_), len(model.history_) > 0) == (str, "history_" in learned)
+    for attribute in learned:
+        assert f"\n{attribute} : " in inspect.getdoc(model)
+    entries = dict(line.split(" : ") for line in inspect.getdoc(model).split("\n") if " : " in line)
+    for parameter, default in METHODS[name]().get_params().items():
+        assert entries[parameter].replace('"', "'").endswith(f"default={default!r}")
+
+
+@pytest.mark.parametrize("kind", [Deep, Trumann])
+def test_the_examples_in_docstrings(kind):
+    result = doctest.testmod(inspect.getmodule(kind))
+    assert result.attempted > result.failed == 0
+
+
+def test_a_repr_is_short():
+    classes, names = [f"class {n}" for n in range(763)], {"visual": np.ones((763, 9))}
+    assert repr(Deep(classes=classes, names=names, views=[9], epochs=2)) == (
+        "Deep(classes=<763 entries>, epochs=2, names={'visual': <array (763, 9)>}, views=[9])"
+    )
 
 
 def test_grid_search_takes_a_taxonomy_and_views():

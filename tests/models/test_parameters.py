@@ -9,9 +9,11 @@ from sklearn.pipeline import make_pipeline
 
 import venue
 from tests.generated import problem, thirds, vine_file
-from venue import VenueError, fitting
-from venue.fitting import Fitter, Method
+from venue import VenueError
 from venue.models import METHODS, Ridge, Trumann
+from venue.training import fitter as fitting
+from venue.training.fitter import Fitter
+from venue.training.methods import Method
 
 TINY_DEEP = {"n_components": 4, "n_hidden": 4, "epochs": 1}
 NUMBERS = [
@@ -149,6 +151,6 @@ def test_the_command_refuses_a_bad_value(tmp_path, cli, method, parameter):
 def test_bad_instances_are_refused():
     with pytest.raises(VenueError, match="n_components='8'"):
         Trumann(n_components="8").fit(*problem())
-    for message, estimator in (("'alpha'", Tunable(alpha=-1)), ("instance", Tunable)):
+    for message, estimator in (("'alpha'", Tunable(alpha=-1)), ("classifier", object())):
         with pytest.raises(VenueError, match=message):
             venue.evaluate("absent.h5", methods={"mine": estimator})

@@ -3,13 +3,15 @@ import pytest
 import torch
 
 from tests.generated import CPU, VIEWS, problem
-from venue.models import Ridge, completion, sums
-from venue.models.completion import coding_map, fit_factors
+from venue.common.rows import Rows
+from venue.models import Ridge
 from venue.models.linalg import inner_products
-from venue.models.statistics import prepare, prepared_gram
-from venue.models.sums import gather
+from venue.models.sums import completion
+from venue.models.sums import gathering as sums
+from venue.models.sums.completion import coding_map, fit_factors
+from venue.models.sums.gathering import gather
+from venue.models.sums.standardiser import fit_standardiser, standardised_gram
 from venue.models.views import Views
-from venue.rows import Rows
 
 BLOCKS = Views.parse(VIEWS, 18)
 
@@ -20,19 +22,19 @@ def gathered(x, y, shift=None):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("rank", [0, 3, 100])
-def test_statistics_from_sums_are_those_of_the_prepared_rows(seed, rank, monkeypatch):
+def test_statistics_from_sums_are_those_of_the_standardised_rows(seed, rank, monkeypatch):
     monkeypatch.setattr(sums, "CHUNK_ROWS", 16)
     x, y = problem(seed, missing=0.3)
     x[:20, -4:], x[30], x[:, 0] = np.nan, np.nan, 7.0
-    preparation, stats = prepare(gathered(x, y), BLOCKS, rank, 0)
-    rows = preparation.apply(torch.tensor(x), BLOCKS).numpy()
+    standardiser, stats = fit_standardiser(gathered(x, y), BLOCKS, rank, 0)
+    rows = standardiser.apply(torch.tensor(x), BLOCKS).numpy()
     np.testing.assert_allclose(rows.mean(0), 0, atol=1e-12)
     np.testing.assert_allclose(stats.gram, rows.T @ rows, atol=1e-9)
     np.testing.assert_allclose(stats.cross, rows.T @ np.eye(6)[y], atol=1e-9)
     other, labels = problem(seed + 10, missing=0.3)
-    rows = preparation.apply(torch.tensor(other), BLOCKS).numpy()
+    rows = standardiser.apply(torch.tensor(other), BLOCKS).numpy()
     np.testing.assert_allclose(
-        prepared_gram(gathered(other, labels), BLOCKS, preparation), rows.T @ rows, atol=1e-9
+        standardised_gram(gathered(other, labels), BLOCKS, standardiser), rows.T @ rows, atol=1e-9
     )
 
 
@@ -40,20 +42,17 @@ def test_a_fold_is_the_total_less_the_rest():
     x, y = problem(missing=0.2)
     first = gathered(x[:50], y[:50])
     second = gathered(x[50:], y[50:], first.shift)
-    ours, direct = (
-        prepare(part, BLOCKS, 3, 0)[1]
-        for part in (first + second - first, gathered(x[50:], y[50:]))
-    )
+    _, ours = fit_standardiser(first + second - first, BLOCKS, 3, 0)
+    _, direct = fit_standardiser(gathered(x[50:], y[50:]), BLOCKS, 3, 0)
     np.testing.assert_allclose(ours.gram, direct.gram, atol=1e-8)
 
 
 def test_float32_rows_far_from_zero_lose_nothing():
     x, y = problem(n_items=3000, missing=0.2)
     x = (x + 1e4).astype("f4")
-    single, double = (
-        prepare(gathered(rows, y), BLOCKS, 0, 0)[1].gram for rows in (x, x.astype("f8"))
-    )
-    assert (single - double).abs().max() < 1e-6 * double.abs().max()
+    _, single = fit_standardiser(gathered(x, y), BLOCKS, 0, 0)
+    _, double = fit_standardiser(gathered(x.astype("f8"), y), BLOCKS, 0, 0)
+    assert (single.gram - double.gram).abs().max() < 1e-6 * double.gram.abs().max()
 
 
 def test_the_fast_product_is_a_product():
@@ -87,9 +86,9 @@ def test_completion_beats_the_mean_on_real_views(real_data, hidden):
     arrays = np.load(real_data / "scene15/scene15.npz")
     views = [arrays[f"view{number}"] for number in range(3)]
     model = Ridge(views=[20, 59, 40]).fit(np.hstack(views)[::2], arrays["y"][::2])
-    truth = model.prepare(torch.tensor(np.hstack(views)[1::2]))
+    truth = model.standardise(torch.tensor(np.hstack(views)[1::2]))
     views[hidden] = views[hidden] * np.nan
-    guess = model.prepare(torch.tensor(np.hstack(views)[1::2]))
+    guess = model.standardise(torch.tensor(np.hstack(views)[1::2]))
     assert (guess - truth).square().sum() < 0.8 * truth[
         :, model._views.slices[hidden]
     ].square().sum()

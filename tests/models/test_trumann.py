@@ -5,7 +5,7 @@ import torch
 from tests.generated import LABELS, TREE, VIEWS, centred, problem
 from venue import VenueError
 from venue.models import Trumann, TrumannUniform
-from venue.models.trumann import EPSILON, learn_node_weights, solve_trumann
+from venue.models.linear.trumann import EPSILON, learn_node_weights, solve_trumann
 
 GROUPS = [[0, 1, 2], [1, 2], [3, 4], [0], [1], [2], [3], [4], [5]]
 MEMBERS = torch.tensor([[float(t in group) for t in range(6)] for group in GROUPS]).double()

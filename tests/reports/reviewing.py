@@ -1,9 +1,11 @@
 """A person's steps in a review, for tests."""
 
+import numpy as np
 import pandas as pd
 
+from venue.datasets.features import ArrayDataset
+from venue.datasets.reading import ReadOptions, read
 from venue.reports.review import write_predictions
-from venue.sources import Settings, read_items
 from venue.taxonomy import foursquare
 
 TREE = foursquare()
@@ -25,11 +27,14 @@ def edit_label(path, item, label):
 
 def write_review(data, path, shown=None):
     """A page that predicts Park for each item shown."""
-    items = read_items(data, Settings(), TREE)
+    source = read(data, ReadOptions(), model_tree=TREE)
+    dataset = ArrayDataset(source.name, source.items, TREE, {}, {})
+    dataset.manifest = source.manifest
+    shown = np.arange(len(source.items)) if shown is None else shown
     park = TREE.resolve("Park")
     answer = {"label": "Park", "category_path": TREE.paths[park], "confidence": 0.5, "error": ""}
-    table = pd.DataFrame(answer, range(len(items if shown is None else shown)))
-    write_predictions(path, table, items, TREE, [park], *([] if shown is None else [shown]))
+    table = pd.DataFrame(answer, range(len(shown)))
+    write_predictions(path, table, dataset, TREE, [park], shown)
     return path
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.reports.reviewing import Tab, edit_label, write_manifest, write_review
-from venue.files import fingerprint
+from venue.common.files import fingerprint
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ import pytest
 
 from tests.reports.reviewing import TREE, Tab, write_manifest, write_review
 from venue.datasets.items import COLUMNS, read_manifest
+from venue.datasets.source import Source
 from venue.reports.pages import write_page
 from venue.taxonomy import read_label_set
-from venue.training import Roles
+from venue.training.roles import Roles
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_a_new_label_is_trained_on_unless_its_group_is_held_out(tmp_path, profil
     tab.choose("e", "Pub")
     items = read_manifest(tab.download())
     assert items["split"].tolist() == ["train", "test", "", "train", "test", ""]
-    assert 3 in Roles.of(items, TREE).train
+    assert 3 in Roles.of(Source("download", items, TREE)).train
 
 
 def test_the_first_test_label_leaves_the_others_in_training(tmp_path, profile):

@@ -1,8 +1,10 @@
 """The review page, in headless Chromium."""
 
+import numpy as np
 import pandas as pd
 
 import venue
+from venue.datasets.features import ArrayDataset
 from venue.datasets.items import from_files, read_manifest
 from venue.reports.review import write_predictions
 from venue.taxonomy import foursquare
@@ -60,9 +62,15 @@ def test_ten_thousand_items_are_paged_and_filtered_by_the_tree(tmp_path, page):
     table = pd.DataFrame(
         {"label": [tree.names[n] for n in nodes], "category_path": [tree.paths[n] for n in nodes]}
     )
-    items = from_files([""] * 10_000, list(map(str, range(10_000))), "items")
+    items = from_files([""] * 10_000, list(map(str, range(10_000))))
+    dataset = ArrayDataset("items", items, tree, {}, {})
     write_predictions(
-        tmp_path / "p.html", table.assign(confidence=0.5, error=""), items, tree, nodes[:4]
+        tmp_path / "p.html",
+        table.assign(confidence=0.5, error=""),
+        dataset,
+        tree,
+        nodes[:4],
+        np.arange(10_000),
     )
     page.goto((tmp_path / "p.html").as_uri())
     assert page.locator(".card").count() == 60

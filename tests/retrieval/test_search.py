@@ -13,11 +13,11 @@ import venue
 from tests.generated import CPU
 from venue import VenueError
 from venue.datasets.dataset import Frames
-from venue.explanation import SHOWN
 from venue.media.decode import decode
 from venue.media.sampling import Sampling
 from venue.retrieval import frames as frame_index
 from venue.retrieval.concepts import ConceptBank, builtin_concepts
+from venue.retrieval.evidence import SHOWN
 from venue.retrieval.frames import FrameIndex
 from venue.retrieval.queries import MAX_DETECTORS, Query
 from venue.retrieval.shots import find_shots
@@ -87,9 +87,9 @@ def test_shots_never_overlap_and_have_different_names(seed):
 def test_queries_can_be_edited_and_a_category_has_its_descendants(modern_store):
     index = venue.open_index(modern_store)
     table = index.search("a bike trick", 5)
-    assert list(table.attrs["concepts"]) == ["a bike trick", "trick", "bike", "biking"]
+    assert list(index.concepts("a bike trick")) == ["a bike trick", "trick", "bike", "biking"]
     pd.testing.assert_frame_equal(
-        index.search("a bike trick", 5, table.attrs["concepts"]), table, atol=1e-4
+        index.search("a bike trick", 5, index.concepts("a bike trick")), table, atol=1e-4
     )
     assert index.search("a bike trick", 5, {"ramp": 1})["score"].tolist() != table["score"].tolist()
     assert index.queries.make("beach").names == ["Beach", "Nudist Beach", "Surf Spot"]

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -56,9 +55,6 @@ def main() -> None:
     # over and over, and once more at exit, would take a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # So that `--methods my_module:MyModel` finds a file beside the user. Installed packages win.
-    if any(":" in argument for argument in sys.argv) and "evaluate" in sys.argv:
-        sys.path.append(os.curdir)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a caption's characters
         sys.stdout.reconfigure(errors="backslashreplace")
     app()

@@ -1,10 +1,10 @@
 """`taxonomy` and `cache`."""
 
-from collections import Counter
 from typing import Annotated
 
 from typer import Argument, Context, Exit, Option, Typer
 
+import venue
 from venue.cli.options import Tree
 
 taxonomy_app = Typer(help="Browse the category tree.", no_args_is_help=True, rich_markup_mode=None)
@@ -21,18 +21,9 @@ def show(
 ) -> None:
     """Print the tree. A star marks the 188 Vine labels."""
     from venue.cli import console
-    from venue.taxonomy import read_taxonomy, venue188
 
     with console.reporting():
-        tree = read_taxonomy(taxonomy)
-        nodes = tree.subtree(tree.resolve(category)) if category else list(range(len(tree)))
-    levels = (tree.depths[nodes] - tree.depths[nodes[0]]).tolist()
-    lines = (
-        "  " * level + tree.names[node] + (" *" if tree.names[node] in venue188() else "")
-        for node, level in zip(nodes, levels)
-        if depth is None or level < depth
-    )
-    console.say("\n".join(lines))
+        console.say(venue.taxonomy.show(category, depth=depth, taxonomy=taxonomy))
 
 
 @taxonomy_app.command()
@@ -41,18 +32,14 @@ def find(
 ) -> None:
     """List the categories whose name contains some text."""
     from venue.cli import console
-    from venue.taxonomy import read_taxonomy
 
     with console.reporting():
-        tree = read_taxonomy(taxonomy)
-    if not (nodes := tree.find(text)):
-        close = tree.closest(text)
-        console.tell(
-            f'No category has "{text}" in its name.'
-            + (f' Did you mean "{close}"?' if close else "")
-        )
+        tree = venue.taxonomy.read_taxonomy(taxonomy)
+    if not (categories := venue.taxonomy.find(text, taxonomy=tree)):
+        hint = f' Did you mean "{close}"?' if (close := tree.closest(text)) else ""
+        console.tell(f'No category has "{text}" in its name.{hint}')
         raise Exit(console.REFUSED)
-    console.show_table(["category", "id"], [(tree.paths[node], tree.ids[node]) for node in nodes])
+    console.show_table(["category", "id"], categories)
 
 
 @cache_app.callback()
@@ -61,35 +48,27 @@ def _show_by_default(
     clear_all: Annotated[bool, Option("--clear", help="The same as `clear`.")] = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        clear() if clear_all else show_cache()
+        _report_cache(clear=clear_all)
 
 
 @cache_app.command("show")
 def show_cache() -> None:
     """Print where the cache is and what it holds."""
-    from venue.cli import console
-    from venue.datasets import cache
-
-    with console.reporting():
-        sizes: Counter[str] = Counter()
-        for path, status in cache.cached_files().items():
-            sizes[path.parent.name] += status.st_size
-        cap = cache.cap_bytes()
-    console.say(
-        f"{cache.cache_folder()}: {sizes.total() / 1e6:,.1f} MB of at most {cap / 1e9:g} GB."
-    )
-    if sizes:
-        console.show_table(
-            ["features", "MB"], [(name, f"{size / 1e6:,.1f}") for name, size in sizes.most_common()]
-        )
+    _report_cache(clear=False)
 
 
 @cache_app.command()
 def clear() -> None:
     """Delete the cached features. Stores, models and downloaded weights stay."""
+    _report_cache(clear=True)
+
+
+def _report_cache(clear: bool) -> None:
     from venue.cli import console
-    from venue.datasets import cache
 
     with console.reporting():
-        cache.trim(0)
-    show_cache()
+        usage = venue.cache(clear=clear)
+    console.say(f"{usage.folder}: {usage.total / 1e6:,.1f} MB of at most {usage.cap / 1e9:g} GB.")
+    if usage.sizes:
+        rows = [(name, f"{size / 1e6:,.1f}") for name, size in usage.sizes.items()]
+        console.show_table(["features", "MB"], rows)

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich import box
@@ -14,10 +14,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from venue import progress
-from venue.errors import VenueError
+from venue.common import progress
+from venue.common.errors import VenueError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 REFUSED, SOME_FAILED = 2, 3
+MAX_PRINTED_ROWS, MAX_PRINTED_ERRORS = 1000, 20
 
 
 def plain(text: object) -> Text:
@@ -48,6 +52,23 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: s
     (console if console.is_terminal else Console(width=1000)).print(table)
 
 
+def show_predictions(table: "pd.DataFrame") -> None:
+    """Print the first predictions, with their runners-up in one column."""
+    shown = table.head(MAX_PRINTED_ROWS)
+    columns = {
+        "id": shown["id"],
+        "label": shown["label"],
+        "confidence": [f"{value:.2f}" if value >= 0 else "" for value in shown["confidence"]],
+        "confident label": shown["confident_label"],
+    }
+    runners_up = shown.loc[:, "confident_label":"modalities"].filter(regex=r"^label_\d+$")
+    if len(runners_up.columns):
+        columns["runners-up"] = [", ".join(filter(None, row)) for row in runners_up.to_numpy()]
+    show_table(list(columns), zip(*columns.values()))
+    if n_more := len(table) - len(shown):
+        say(f"{n_more:,} more rows are not shown. Write them all with -o FILE.")
+
+
 def show_scores(summary: dict[str, Any], published: bool = False) -> None:
     """Print an evaluation."""
     from venue.reports import tables
@@ -65,7 +86,7 @@ def show_scores(summary: dict[str, Any], published: bool = False) -> None:
 def report_errors(ids: Iterable[str], errors: Iterable[str]) -> int:
     """Print the first items that have an error, and return how many do."""
     faulty = [(item, error) for item, error in zip(ids, errors) if error]
-    for item, error in faulty[:20]:
+    for item, error in faulty[:MAX_PRINTED_ERRORS]:
         tell(f"{item}: {error}")
     return len(faulty)
 

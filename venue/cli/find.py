@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from venue.cli.learn import check_output
-from venue.cli.options import Data, Labels, Model
+import venue
+from venue.cli.options import Data, Labels, Model, OwnMethod
 
 Concepts = Annotated[
     str | None, Option(metavar="A=W,B=W", help="Weighted concepts, in place of those found.")
@@ -19,7 +19,7 @@ OwnConcepts = Annotated[
     Option("--add-concepts", metavar="FILE", help="More concepts for the bank, one a line."),
 ]
 Ocr = Annotated[bool, Option("--ocr", help="Also match on-screen text.")]
-TREC_ENDINGS = (".trec", ".run")
+PRINTED_RESULTS, WRITTEN_RESULTS = 20, 1000
 
 
 def _parse_concepts(text: str | None) -> dict[str, float] | None:
@@ -50,9 +50,10 @@ def search(
         int | None, Option(min=1, help="How many items: 20 on the terminal, 1,000 in a file.")
     ] = None,
     model: Annotated[Path | None, Option(help="Rank a category by this trained model.")] = None,
+    method: OwnMethod = None,
     split: Annotated[str | None, Option(help="Only the items of this split.")] = None,
     concepts: Concepts = None,
-    own_concepts: OwnConcepts = None,
+    add_concepts: OwnConcepts = None,
     ocr: Ocr = False,
     topic: Annotated[str, Option(help="The topic's id in a TREC run.")] = "1",
     **options: Any,
@@ -61,32 +62,18 @@ def search(
     from venue.cli import console
 
     weighted = _parse_concepts(concepts)
+    top_k = top_k or (WRITTEN_RESULTS if output else PRINTED_RESULTS)
     with console.reporting():
-        from venue.datasets.tables import ENDINGS, write_table
+        from venue.api.search import Scope, run_search
+        from venue.extraction.settings import Settings
 
-        check_output(output, (*ENDINGS, ".html", *TREC_ENDINGS), data, options, own_concepts)
-        from venue.pipeline import load
-        from venue.reports import review
-        from venue.searching import classes_under, open_index, write_trec
-        from venue.taxonomy import read_label_set
-
-        pipeline = load(model) if model else None
-        if pipeline:
-            classes_under(pipeline, query)  # refuse an unknown category before any long work
-        index = open_index(
-            data, pipeline, split=split, own_concepts=own_concepts or (), ocr=ocr, **options
+        scope, settings = (
+            Scope.of(model, method, split, add_concepts or (), ocr),
+            Settings(**options),
         )
-        table = index.search(query, top_k or (1000 if output else 20), weighted)
-        if output and output.suffix.lower() == ".html":
-            taxonomy, classes = read_label_set(None, index.dataset.taxonomy)
-            classes = pipeline.nodes.tolist() if pipeline else classes
-            items, shown = index.dataset.items, index.positions[table.index]
-            review.write_results(output, query, table, items, taxonomy, classes, shown)
-        elif output and output.suffix.lower() in TREC_ENDINGS:
-            write_trec(table, topic, output)
-        elif output:
-            write_table(table, output)
-    if found := table.attrs.get("concepts"):
+        table, index = run_search(query, data, scope, settings, top_k, weighted, output, topic)
+        found = index.concepts(query, weighted)
+    if found:
         listed = ",".join(
             f"{name.replace('=', ' ')}={weight:.2g}" for name, weight in found.items()
         )
@@ -113,34 +100,39 @@ def explain(
         Path, Option("--output", "-o", help="The folder for index.html and evidence.json.")
     ],
     model: Model = None,
+    method: OwnMethod = None,
     query: Annotated[
         str | None, Option(help="Explain this query's score, not a prediction.")
     ] = None,
     labels: Labels = None,
     caption: Annotated[str | None, Option(help="The file's caption.")] = None,
     concepts: Concepts = None,
-    own_concepts: OwnConcepts = None,
+    add_concepts: OwnConcepts = None,
     ocr: Ocr = False,
     cut: Annotated[bool, Option("--cut", help="Also write the key shots as video files.")] = False,
     **options: Any,
 ) -> None:
     """Show the evidence for a prediction or a query."""
-    import venue
     from venue.cli import console
 
-    options |= {
-        "model": model,
-        "query": query,
-        "labels": labels,
-        "caption": caption,
-        "ocr": ocr,
-        "cut": cut,
-    }
-    options |= {"concepts": _parse_concepts(concepts), "own_concepts": own_concepts or ()}
+    weighted = _parse_concepts(concepts)
     with console.reporting():
-        found = venue.explain(file, output, **options)
-    shares = ", ".join(f"{name} {share:.0%}" for name, share in found["modalities"].items())
-    console.say(f"{found['answer']} ({shares})")
-    for shot in found["key_shots"]:
+        found = venue.explain(
+            file,
+            output,
+            model=model,
+            method=method,
+            query=query,
+            labels=labels,
+            caption=caption,
+            concepts=weighted,
+            add_concepts=add_concepts or (),
+            ocr=ocr,
+            cut=cut,
+            **options,
+        )
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in found.modalities.items())
+    console.say(f"{found.answer} ({shares})")
+    for shot in found.key_shots:
         console.say(f"  {shot['start']:.1f} to {shot['end']:.1f} s: {shot['concept']}")
     console.say(f"The page is {output / 'index.html'}.")

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -11,6 +12,9 @@ from typer import Argument, Option
 DATA_HELP = "A manifest, a folder, media files, a feature store or a Vine .h5."
 Data = Annotated[list[str], Argument(help=DATA_HELP, show_default=False)]
 Model = Annotated[Path | None, Option(help="A folder that `venue train` wrote.")]
+OwnMethod = Annotated[
+    str | None, Option(metavar="MODULE:CLASS", help="The model's method, if that is your own.")
+]
 Labels = Annotated[str | None, Option(metavar="SET", help="venue188, all, or a file of names.")]
 Shots = Annotated[
     int | None, Option(min=1, metavar="K", help="Keep K training items a class, and drop valid.")
@@ -29,11 +33,17 @@ TreeWeights = Annotated[
 _SHARED: dict[str, tuple[Any, Any]] = {
     "recipe": (Annotated[str | None, Option(help="modern (the default), paper or classic.")], None),
     "visual": (
-        Annotated[str | None, Option(help="siglip[:ID], alexnet, timm:NAME, classic or none.")],
+        Annotated[
+            str | None,
+            Option(help="siglip[:ID], alexnet, timm:NAME, classic, module:Class or none."),
+        ],
         None,
     ),
-    "audio": (Annotated[str | None, Option(help="whisper[:ID], dae or none.")], None),
-    "text": (Annotated[str | None, Option(help="minilm[:ID], paragraph or none.")], None),
+    "audio": (Annotated[str | None, Option(help="whisper[:ID], dae, module:Class or none.")], None),
+    "text": (
+        Annotated[str | None, Option(help="minilm[:ID], paragraph, module:Class or none.")],
+        None,
+    ),
     "weights": (
         Annotated[Path | None, Option(metavar="FILE", help="Weights for alexnet or timm.")],
         None,
@@ -60,11 +70,19 @@ _SHARED: dict[str, tuple[Any, Any]] = {
 }
 
 
+def _find_plugins_beside_user(arguments: dict[str, Any]) -> None:
+    """Let `module:Class` name a file in the current folder. Installed packages win."""
+    choices = (arguments.get(name) for name in ("method", "methods", "visual", "audio", "text"))
+    if any(":" in choice for choice in choices if choice) and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the shared options in place of a command's `**options`."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
+        _find_plugins_beside_user(arguments)
         command(**arguments)
 
     signature = inspect.signature(command)

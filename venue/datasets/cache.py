@@ -13,8 +13,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from venue.errors import VenueError
-from venue.files import write_bytes
+from venue.common.errors import VenueError
+from venue.common.files import write_bytes
 
 DEFAULT_CAP_GB = 20.0
 # Only files of these names are ever deleted, whatever else shares the folder.

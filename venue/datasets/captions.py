@@ -3,10 +3,10 @@
 import re
 from collections.abc import Container, Iterator
 
+from venue.common.errors import VenueError
+from venue.common.files import PathLike, read_text
 from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, unquoted
 from venue.datasets.paths import name_key
-from venue.errors import VenueError
-from venue.files import PathLike, read_text
 
 # A caption that a spreadsheet has quoted may run over lines, none of which has a tab. Else a line.
 _RECORD = re.compile(r'^(?:[^\t\n]*\t"(?:[^"\t]|"")*"[\t ]*|.*)$', re.MULTILINE)

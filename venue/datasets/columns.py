@@ -8,11 +8,11 @@ import logging
 import re
 from collections.abc import Callable
 
+from venue.common.errors import VenueError
 from venue.datasets.cells import ROUNDED_ID
 from venue.datasets.endings import is_media_name
 from venue.datasets.headers import bare, role_of
 from venue.datasets.paths import FileFinder
-from venue.errors import VenueError
 from venue.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
@@ -118,13 +118,16 @@ def _mention_unused(columns: Columns, source: str) -> None:
         if name == "path" or (has_paths and name in ("id", "caption", "label", "group")):
             continue
         meant_as_paths = not has_paths and role_of(name) == "path" and any(cells)
-        if meant_as_paths or _mostly(cells, lambda cell: is_media_name(cell.partition("?")[0])):
+        media = [cell for cell in _sample(cells) if is_media_name(cell.partition("?")[0])]
+        # With no other paths, even a few among placeholders such as "N/A" are worth a word.
+        bare_media = not has_paths and [cell for cell in media if name != "caption"]
+        if meant_as_paths or bare_media or 2 * len(media) > len(_sample(cells)):
             log.warning(
                 '%s: column "%s" holds "%s" and the like, which are not opened. '
                 'Only local files in the column "path" are.',
                 source,
                 name,
-                _sample(cells)[0],
+                (media or _sample(cells))[0],
             )
     for role, loose in _LOOSE_NAMES.items():
         names = [name for name in columns if bare(name) in loose]

@@ -2,7 +2,8 @@
 
 A file's *stamp* is a digest of its place, size and times, which costs nothing to find. Its *key* is
 a digest of all its bytes. A `KeyLog` remembers which key each stamp had. A file that cannot be read
-has its stamp for a key.
+has its stamp for a key. A store also logs each key under the stamp that its path would have with no
+file there, so an item keeps its features when its file has gone.
 """
 
 import hashlib
@@ -16,10 +17,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from venue import progress
+from venue.common import progress
+from venue.common.files import file_digest, fingerprint
+from venue.common.rows import Cluster, slices
 from venue.datasets import storage
-from venue.files import file_digest, fingerprint
-from venue.rows import Cluster, slices
 
 ENDING = ".keys"
 MERGE_AFTER_FILES = 32
@@ -57,13 +58,16 @@ def _read_keys(paths: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class KeyLog:
-    """Stamps with their keys, as files under `url`. Each file is named by its own digest."""
+    """Stamps with their keys, as files under `url`.
+
+    A file is named by when it was written, so that the latest entry wins, and by its own digest.
+    """
 
     url: str
 
     @staticmethod
-    def _name(data: bytes) -> str:
-        return hashlib.sha256(data).hexdigest()[:32] + ENDING
+    def _name_end(data: bytes) -> str:
+        return hashlib.sha256(data).hexdigest()[:16] + ENDING
 
     def _names(self) -> list[str]:
         return [name for name in storage.list_names(self.url) if name.endswith(ENDING)]
@@ -72,12 +76,12 @@ class KeyLog:
         """A file that is damaged or gone has none, which costs only reading the media again."""
         with suppress(FileNotFoundError):
             data = storage.read(f"{self.url}/{name}")
-            if self._name(data) == name:
+            if name.endswith(self._name_end(data)):
                 return np.frombuffer(data, _ENTRY)
         return np.empty(0, _ENTRY)
 
-    def _write(self, entries: np.ndarray) -> str:
-        name = self._name(entries.tobytes())
+    def _write(self, entries: np.ndarray, time_part: str) -> str:
+        name = time_part + self._name_end(entries.tobytes())
         storage.write(f"{self.url}/{name}", entries.tobytes())
         return name
 
@@ -96,14 +100,21 @@ class KeyLog:
     def add(self, keys: dict[str, str]) -> None:
         """Remember the keys of some stamps."""
         if keys:
-            self._write(np.array(list(keys.items()), _ENTRY))
+            self._write(np.array(list(keys.items()), _ENTRY), f"{time.time_ns():016x}")
+
+    def update(self, keys: dict[str, str]) -> None:
+        """Remember those of some keys that are not known already."""
+        known = self.look_up(list(keys))
+        self.add({stamp: key for stamp, key in keys.items() if known.get(stamp) != key})
 
     def merge(self) -> None:
         """Make one file of many, so that looking up stays quick."""
         names = self._names()
         if len(names) > MERGE_AFTER_FILES:
             parts = {name: entries for name in names if len(entries := self._entries(name))}
-            merged = self._write(np.concatenate([np.empty(0, _ENTRY), *parts.values()]))
+            merged = self._write(
+                np.concatenate([np.empty(0, _ENTRY), *parts.values()]), names[-1][:16]
+            )
             for name in parts.keys() - {merged}:
                 storage.remove(f"{self.url}/{name}")
 

@@ -1,38 +1,37 @@
 """Which items are copies or near-copies of each other, so that no split parts them.
 
-Three things give a copy away: the same content, a close signature of the picture, and features
-far closer than chance puts two items of one class. The last serves where there is no picture, as
-for sound and in a Vine file.
+Four things give a copy away: the same content, a close signature of the picture, the name that the
+two parts of a Live Photo share, and features far closer than chance puts two items of one class.
+The last serves where there is no picture, as for sound and in a Vine file.
 """
 
 from __future__ import annotations
 
+import hashlib
+import os
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from venue.datasets.dataset import Dataset
-from venue.datasets.neighbours import Pairs, close_pairs, components, equal_pairs, unit
-from venue.rows import Rows
+from venue.datasets.neighbours import Pairs, close_pairs, components, equal_pairs
+from venue.datasets.sketches import Sketcher, chance_radius
 
-# Radii are in 1 − cosine. Re-encoded pictures lie within 0.2 and unrelated ones beyond 0.5.
+# In 1 − cosine. Re-encoded pictures lie within 0.2, and unrelated ones beyond 0.5.
 SIGNATURE_RADIUS = 0.4
-SKETCH_WIDTH, SAMPLE_ROWS = 64, 512
 # In fewer columns than this, two rows can be alike by chance.
 MIN_COLUMNS = 4
-# The share of items that chance may join to another, and the most that the radius can be, as a
-# share of the usual distance within a class.
-FALSE_SHARE, MAX_RELATIVE_RADIUS = 1e-3, 0.3
-MIN_PAIRS, MAX_PAIRS = 30, 20_000
-# A look that over a quarter of the items share is a backdrop, such as a podcast's still picture.
+# A picture that over a quarter of the items share is a backdrop, such as a podcast's still.
 BACKDROP_SHARE, BACKDROP_ITEMS = 0.25, 8
-LIVE_PHOTO = r"(?i)^(.+)\.(?:(jpe?g|hei[cf])|mov|mp4)$"
+_STILL, _CLIP = re.compile(r"(?i)(.+)\.(?:jpe?g|hei[cf])"), re.compile(r"(?i)(.+)\.(?:mov|mp4)")
 
 
 class Points(NamedTuple):
-    """Vectors (n, width) of those items that have one, and the positions (n,) of those items."""
+    """Vectors (n, width), and the item (n,) that each is of. An item may have none, or several."""
 
     items: np.ndarray
     vectors: np.ndarray
@@ -43,98 +42,59 @@ class Points(NamedTuple):
             return self if len(self.items) else Points(other.items + offset, other.vectors)
         return Points(np.r_[self.items, other.items + offset], np.r_[self.vectors, other.vectors])
 
-    def close_pairs(self, radius: float, n_items: int) -> Pairs:
-        """Pairs of the items whose vectors are close, but for those that share a backdrop."""
-        pairs = self.items[close_pairs(self.vectors, radius)]
-        sets = components(n_items, [pairs])
-        sizes = np.bincount(sets)[sets[pairs[0]]]
-        return pairs[:, sizes <= max(BACKDROP_ITEMS, BACKDROP_SHARE * n_items)]
+    def close_pairs(self, radius: float) -> Pairs:
+        """Pairs of the items whose vectors are close."""
+        return self.items[close_pairs(self.vectors, radius)]
 
 
 NO_POINTS = Points(np.empty(0, int), np.empty((0, 0), np.int8))
 
 
-@dataclass(frozen=True)
-class Sketcher:
-    """Shortens one modality's rows, and keeps the angles between them once they are standardised.
+class Digests(NamedTuple):
+    """64-bit digests (n_items,) of what two items may have exactly alike. 0 stands for none."""
 
-    Each column is added, with a random sign, into one of `SKETCH_WIDTH` sums.
-    """
-
-    mean: np.ndarray
-    weights: np.ndarray
-    radius: float = 0.0
+    file: np.ndarray
+    whole: np.ndarray
+    """Of the file and the caption's words together."""
+    still: np.ndarray
+    clip: np.ndarray
+    """Of the path less its ending, for a file that could be that part of a Live Photo."""
 
     @classmethod
-    def fit(cls, rows: Rows) -> Sketcher | None:
-        """Standardise as a sample of the rows would. None if they are all the same."""
-        sample = rows[:: -(-len(rows) // SAMPLE_ROWS)].read()
-        sample = sample[~np.isnan(sample).any(axis=1)].astype(np.float64)
-        if len(sample) < 2:  # too few to standardise by
-            sample = np.ones((2, rows.width)) * [[-1], [1]]
-        variance = sample.var(axis=0)
-        if not variance.any():
-            return None
-        # As in the linear methods, a nearly constant column is not blown up into noise.
-        deviation = np.sqrt(variance + 0.1 * variance.mean())
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], rows.width)
-        return cls(sample.mean(axis=0).astype("f4"), (signs / deviation).astype("f4"))
-
-    def _sketch_chunk(self, chunk: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(chunk), SKETCH_WIDTH), np.float32)
-        for start in range(0, chunk.shape[1], SKETCH_WIDTH):
-            band = slice(start, start + SKETCH_WIDTH)
-            terms = (chunk[:, band] - self.mean[band]) * self.weights[band]
-            sums[:, : terms.shape[1]] += terms
-        return unit(sums).astype(np.float16)
-
-    def sketch(self, rows: Rows) -> np.ndarray:
-        """Unit vectors (n_items, SKETCH_WIDTH), NaN for a row that lacks the modality."""
-
-        def sketch_part(part: Rows, position: slice) -> np.ndarray:
-            return np.vstack([self._sketch_chunk(chunk) for _, chunk in part.chunks(1024)])
-
-        return np.vstack(list(rows.spread(sketch_part)))
+    def of(cls, items: pd.DataFrame) -> Digests:
+        """The digests of some rows of an item table."""
+        keys, paths = items.get("_media_key", [""] * len(items)), items["path"].tolist()
+        wholes = (key + _words(caption) for key, caption in zip(keys, items["caption"].tolist()))
+        stills, clips = (_digests(_stem(kind, path) for path in paths) for kind in (_STILL, _CLIP))
+        return cls(_digests(keys), _digests(wholes), stills, clips)
 
 
-def chance_radius(vectors: np.ndarray, labels: np.ndarray) -> float:
-    """The distance within which chance would seldom put two items of one class.
+def _words(caption: str) -> str:
+    return caption and (" ".join(re.findall(r"\w+", caption.casefold())) or caption)
 
-    Squared distances within a class are taken to follow a scaled χ² law, whose degrees of freedom
-    are fitted to two quantiles. Features that vary in few ways so get a small radius, since their
-    rows often come close without being copies.
-    """
-    from scipy.special import gammaincinv as quantile
 
-    random = np.random.default_rng(0)
-    by_class = np.lexsort((random.random(len(labels)), labels))
-    # Each item meets the next few of its class.
-    steps = range(1, 1 + min(8, max(1, MAX_PAIRS // len(labels))))
-    left = np.concatenate([by_class[:-step] for step in steps])
-    right = np.concatenate([by_class[step:] for step in steps])
-    pairs = random.permutation(np.flatnonzero(labels[left] == labels[right]))[:MAX_PAIRS]
-    differences = vectors[left[pairs]].astype("f4") - vectors[right[pairs]]
-    distances = np.square(differences).sum(axis=1) / 2
-    distances = distances[distances > 0]
-    if len(distances) < MIN_PAIRS:
-        return 0.0
+def _stem(kind: re.Pattern[str], path: str) -> str:
+    match = path and kind.fullmatch(path)
+    return os.path.normpath(match[1]) if match else ""
 
-    low, median, high = np.quantile(distances, [0.3, 0.5, 0.6])
-    # Few pairs can look more alike in length than they are, so the spread is taken to be wider.
-    ratio = (low / high) ** (1 + 6 / np.sqrt(len(distances)))
-    shapes = np.geomspace(0.25, SKETCH_WIDTH / 2, 64)
-    shape = np.interp(ratio, quantile(shapes, 0.3) / quantile(shapes, 0.6), shapes)
-    classmates = np.bincount(labels)[labels].mean()
-    relative = quantile(shape, FALSE_SHARE / classmates) / quantile(shape, 0.5)
-    return float(median * min(relative, MAX_RELATIVE_RADIUS))
+
+def _digests(texts: Iterable[str]) -> np.ndarray:
+    def digest(text: str) -> bytes:
+        return hashlib.blake2b(os.fsencode(text), digest_size=8).digest()
+
+    return np.frombuffer(b"".join(digest(text) if text else bytes(8) for text in texts), "<i8")
+
+
+def _equal_digests(digests: np.ndarray) -> Pairs:
+    having = np.flatnonzero(digests)
+    return having[equal_pairs(digests[having])]
 
 
 @dataclass(frozen=True)
 class Traces:
     """Enough of some items to know them again. Each is sketched in the first modality it has."""
 
-    keys: np.ndarray
-    """Each item's content key, blank where only its features are known."""
+    digests: Digests
     signatures: Points
     sketches: dict[str, Points]
     sketchers: dict[str, Sketcher]
@@ -172,51 +132,78 @@ class Traces:
                 used[modality], sketches[modality] = sketcher, Points(items[has], vectors[has])
                 rest = np.setdiff1d(rest, items[has], assume_unique=True)
         signatures = dataset.signatures(positions)
-        detailed = np.flatnonzero(signatures.any(axis=1))
-        keys = dataset.content_keys(positions).astype("S32")
-        return cls(keys, Points(detailed, signatures[detailed]), sketches, used)
+        items, numbers = np.nonzero(signatures.any(axis=2))
+        digests = Digests.of(dataset.items.iloc[positions])
+        return cls(digests, Points(items, signatures[items, numbers]), sketches, used)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Traces:
+        """Rebuild them from their fields, as a saved model holds those."""
+        return cls(
+            Digests(*state["digests"]),
+            Points(*state["signatures"]),
+            {name: Points(*one) for name, one in state["sketches"].items()},
+            {name: Sketcher(**one) for name, one in state["sketchers"].items()},
+        )
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.digests.file)
 
     def followed_by(self, other: Traces) -> Traces:
         """These items, and then others that were traced under the same sketchers."""
+        digests = Digests(*map(np.concatenate, zip(self.digests, other.digests)))
         sketches = {
             name: points.followed_by(other.sketches.get(name, NO_POINTS), len(self))
             for name, points in self.sketches.items()
         }
         signatures = self.signatures.followed_by(other.signatures, len(self))
-        return Traces(np.r_[self.keys, other.keys], signatures, sketches, self.sketchers)
+        return Traces(digests, signatures, sketches, self.sketchers)
 
-    def copies(self) -> np.ndarray:
-        """Number the items, so that copies and near-copies have one number."""
-        keyed = np.flatnonzero(self.keys != b"")
-        joins = [
-            keyed[equal_pairs(self.keys[keyed])],
-            self.signatures.close_pairs(SIGNATURE_RADIUS, len(self)),
-        ]
-        for name, points in self.sketches.items():
-            joins.append(points.close_pairs(self.sketchers[name].radius, len(self)))
-        return components(len(self), joins)
+    def copies(self, n_judged: int | None = None) -> np.ndarray:
+        """Number the items, so that copies and near-copies have one number.
+
+        The first `n_judged` items, by default all, say what is a backdrop.
+        """
+        looks = [_equal_digests(self.digests.file), self._signature_pairs()]
+        looks += [one.close_pairs(self.sketchers[n].radius) for n, one in self.sketches.items()]
+        joins = [self._without_backdrops(pairs, n_judged or len(self)) for pairs in looks]
+        return components(
+            len(self), [*joins, _equal_digests(self.digests.whole), self._live_pairs()]
+        )
+
+    def _without_backdrops(self, pairs: Pairs, n_judged: int) -> Pairs:
+        sets = components(len(self), [pairs])
+        sizes = np.bincount(sets[:n_judged], minlength=len(self))[sets[pairs[0]]]
+        return pairs[:, sizes <= max(BACKDROP_ITEMS, BACKDROP_SHARE * n_judged)]
+
+    def _signature_pairs(self) -> Pairs:
+        """A signature is a square of frequencies. A mirror turns the sign of every other column."""
+        items, signatures = self.signatures
+        side = round(signatures.shape[1] ** 0.5)
+        mirror = np.tile((-1) ** np.arange(1, side + 1), side).astype(np.int8)
+        both_ways = Points(np.r_[items, items], np.r_[signatures, signatures * mirror])
+        return both_ways.close_pairs(SIGNATURE_RADIUS)
+
+    def _live_pairs(self) -> Pairs:
+        """A phone saves a still and a clip of one moment under one name."""
+        still, clip = self.digests.still, self.digests.clip
+        stems = still | clip
+        return _equal_digests(stems * np.isin(stems, np.intersect1d(still, clip)))
 
 
-def _live_photo_pairs(paths: pd.Series) -> Pairs:
-    """A phone saves a still and a clip of one moment under one name. The clip may move a lot."""
-    named = np.flatnonzero(paths != "")
-    parts = paths.iloc[named].astype(object).str.extract(LIVE_PHOTO)
-    stems, is_still = parts[0], parts[1].notna()
-    paired = np.flatnonzero(stems.isin(stems[is_still]) & stems.isin(stems[~is_still].dropna()))
-    return named[paired[equal_pairs(pd.factorize(stems.iloc[paired])[0])]]
+class Relations(NamedTuple):
+    """Two numberings of a dataset's items, which mean something for those that were traced."""
 
+    copies: np.ndarray
+    """Copies, near-copies and the two parts of a Live Photo share a number."""
+    groups: np.ndarray
+    """The sets that no split may part: the user's groups, joined by copies."""
 
-def find_copies(dataset: Dataset, positions: np.ndarray, traces: Traces) -> np.ndarray:
-    """Number the items `positions`, so that copies, near-copies and Live Photos share a number."""
-    live = _live_photo_pairs(dataset.items["path"].iloc[positions])
-    return components(len(positions), [equal_pairs(traces.copies()), live])
-
-
-def join_groups(groups: pd.Series, copies: np.ndarray) -> np.ndarray:
-    """Number the sets of items that no split may part: the user's groups, joined by copies."""
-    named = np.flatnonzero(groups != "")
-    same_group = named[equal_pairs(pd.factorize(groups.iloc[named])[0])]
-    return components(len(copies), [same_group, equal_pairs(copies)])
+    @classmethod
+    def find(cls, dataset: Dataset, positions: np.ndarray, traces: Traces) -> Relations:
+        """Relate the items `positions`, whose traces these are."""
+        groups, n_items = dataset.items["group"].iloc[positions], len(dataset.items)
+        copied = positions[equal_pairs(traces.copies())]
+        named = positions[groups != ""]
+        grouped = named[equal_pairs(pd.factorize(groups[groups != ""])[0])]
+        return cls(components(n_items, [copied]), components(n_items, [copied, grouped]))

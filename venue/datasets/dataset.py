@@ -8,34 +8,30 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from venue.datasets.items import COLUMNS
-from venue.errors import VenueError
-from venue.rows import Cluster, Rows
+from venue.common.errors import VenueError
+from venue.common.rows import Cluster, Rows
 from venue.taxonomy import Taxonomy
 
 MODALITIES = ("visual", "audio", "text")
+"""Those that media and captions give. Arrays may have any others."""
+ARRAYS = "vine"
+"""The encoder's name for features of unknown origin: a Vine file's, or a user's arrays."""
 Identity = dict[str, Any]
 """What fixes an encoder's output: its name, source, revision, preprocessing and views."""
 
 
-def essence(identity: Identity | None) -> Identity:
+def without_source(identity: Identity | None) -> Identity:
     """An identity less its `source`: the same weights give the same features wherever they lie."""
     return {key: value for key, value in (identity or {"name": "none"}).items() if key != "source"}
 
 
 def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> str:
     """How the encoder behind some features differs from the one that is needed, if it does."""
-    held, wanted = essence(held), essence(wanted)
+    held, wanted = without_source(held), without_source(wanted)
     for key in ["name", "views", *held, *wanted]:
         if held.get(key) != wanted.get(key):
             return f"its {modality} encoder has {key} {held.get(key)}, not {wanted.get(key)}"
     return ""
-
-
-def own_columns(items: pd.DataFrame) -> list[str]:
-    """The columns that the user added to a manifest."""
-    private = ("_media_key", "_text_key", "_stamp", "_mark", "label_set")
-    return [name for name in items.columns if name not in (*COLUMNS, *private)]
 
 
 def misfit(modality: str, held: Identity | None, wanted: Identity | None) -> str:
@@ -62,39 +58,41 @@ class Dataset(ABC):
 
     cluster: Cluster | None = None
     manifest = ""
-    """The manifest that a store follows."""
+    """The manifest that its items are from, if there is one."""
+    has_frames = False
+    """Whether `frames` can be asked for."""
 
     def __init__(
-        self, items: pd.DataFrame, taxonomy: Taxonomy, encoders: dict[str, Identity]
+        self, name: str, items: pd.DataFrame, taxonomy: Taxonomy, encoders: dict[str, Identity]
     ) -> None:
         self.items = items
         self.taxonomy = taxonomy
         self.encoders = encoders
-        self.name: str = items.attrs.get("source", "the data")
+        self.name = name
         self.errors = np.full(len(items), "", object)
         """For each item, what went wrong in reading it."""
         self.failed = np.zeros(len(items), bool)
         """Which items have a file of which nothing could be read. They are never used."""
 
+    def __repr__(self) -> str:
+        modalities = ", ".join(self.encoders)
+        return f"<{type(self).__name__} {self.name}: {len(self.items):,} items of {modalities}>"
+
     @abstractmethod
     def rows(self, modalities: Sequence[str]) -> Rows:
         """The features of these modalities side by side, NaN where one is missing."""
 
-    @abstractmethod
     def present(self, modality: str) -> np.ndarray | None:
         """Which items have a modality, or None if that is known only by reading the rows."""
+        return None
 
     def frames(self, positions: np.ndarray) -> Iterator[Frames]:
         """The frames of these items, in order."""
         raise VenueError(f"{self.name} holds no frames. Give the clips or a feature store.")
 
-    def content_keys(self, positions: np.ndarray) -> np.ndarray:
-        """A digest of each item's content; blank where only its features are known."""
-        return np.full(len(positions), "", object)
-
     def signatures(self, positions: np.ndarray) -> np.ndarray:
-        """The perceptual signature of each item's picture, as a row; zeros where there is none."""
-        return np.zeros((len(positions), 0), np.int8)
+        """The pictures' perceptual signatures (n_items, n, width); zeros where there is none."""
+        return np.zeros((len(positions), 0, 0), np.int8)
 
     def restricted(self, modalities: Sequence[str]) -> Self:
         """The same items, as if they had only these modalities."""

@@ -4,11 +4,11 @@ import csv
 import logging
 from pathlib import Path
 
+from venue.common.errors import VenueError
+from venue.common.files import read_text
 from venue.datasets.cells import unquoted
 from venue.datasets.endings import is_media_name
 from venue.datasets.headers import MAX_TITLE_ROWS, find_header, no_header_problem
-from venue.errors import VenueError
-from venue.files import read_text
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,8 @@ SOUND_ENDINGS = frozenset(
     ".3ga .aac .ac3 .aif .aifc .aiff .amr .bwf .caf .eac3 .flac .m4a .m4b .m4r .mka .mp2 .mp3 "
     ".oga .ogg .opus .spx .w64 .wav .weba .wma".split()
 )
+FRAMES_ENDING = ".npy"
+"""Of the file in which an array of frames is handed to a decoder."""
 MEDIA_ENDINGS = VIDEO_ENDINGS | PHOTO_ENDINGS | SOUND_ENDINGS
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from venue.common.errors import VenueError
+from venue.common.outputs import LEDGER, is_ours
 from venue.datasets.cells import written_name
 from venue.datasets.columns import SPLITS
 from venue.datasets.endings import ending_of, is_media_name
-from venue.errors import VenueError
-from venue.outputs import LEDGER, is_ours
 from venue.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)

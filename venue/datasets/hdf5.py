@@ -1,11 +1,25 @@
-"""Reading chosen rows of an HDF5 array."""
+"""Opening an HDF5 file, and reading chosen rows of its arrays."""
+
+from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
 
-from venue.rows import as_slice
+from venue.common.rows import as_slice
 
 SPAN_ROWS = 2048
+
+
+def open_for_reading(source: str | Path | BinaryIO) -> h5py.File:
+    """Open a file, even if the user has it open too."""
+    try:
+        return h5py.File(source, "r", locking=False)  # shared file systems may have no locks
+    except OSError as error:
+        if "locking" not in str(error):
+            raise
+    # HDF5 opens a file that this process already has open only as it was opened then.
+    return h5py.File(source, "r")
 
 
 def read_rows(array: h5py.Dataset, index: np.ndarray, dtype: type = np.float32) -> np.ndarray:

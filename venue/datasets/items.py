@@ -1,7 +1,7 @@
 """The item table: one row of text for each clip, photo, sound or caption.
 
 It has the columns in `COLUMNS`, then the user's own. A blank is the empty string. The index is
-the row's number in the user's file, and `attrs["source"]` names that file, for error messages.
+the row's number in the user's file, for error messages.
 """
 
 import logging
@@ -12,21 +12,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
 from venue.datasets import folders
 from venue.datasets.captions import find_key, read_captions
 from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, as_text, written_name
 from venue.datasets.columns import SPLITS, Columns, assign_roles
-from venue.datasets.endings import PHOTO_ENDINGS, SOUND_ENDINGS, ending_of
+from venue.datasets.endings import FRAMES_ENDING, PHOTO_ENDINGS, SOUND_ENDINGS, ending_of
 from venue.datasets.headers import COLUMNS
 from venue.datasets.paths import FileFinder, absolute
 from venue.datasets.tables import read_table
-from venue.errors import VenueError
-from venue.files import PathLike
 from venue.taxonomy import Taxonomy, read_taxonomy
 
 log = logging.getLogger(__name__)
 
 UNLABELLED = -1
+PRIVATE_COLUMNS = ("_media_key", "_text_key", "_stamp", "_mark", "_in_memory", "label_set")
 
 
 def read_manifest(path: PathLike, taxonomy: Taxonomy | None = None) -> pd.DataFrame:
@@ -47,7 +48,6 @@ def from_table(
     finder = FileFinder(folder)
     columns = assign_roles(_text_columns(table, source), source, finder, read_taxonomy(taxonomy))
     items = pd.DataFrame(dict.fromkeys(COLUMNS, "") | columns, index=table.index)
-    items.attrs["source"] = source
 
     relative, located = zip(*map(finder.locate, items["path"].tolist()))
     # Only a column of objects can hold a name that is not UTF-8.
@@ -56,13 +56,24 @@ def from_table(
         given or path or str(row)
         for given, path, row in zip(items["id"].tolist(), relative, items.index)
     ]
+    return checked(items, source)
+
+
+def checked(items: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The items with their splits' usual names. Refuses ids and splits that cannot be right."""
+
+    def refuse(column: str, wrong: pd.Series, problem: str) -> None:
+        if wrong.any():
+            position = int(np.argmax(wrong.to_numpy()))
+            value = items[column].iloc[position]
+            raise VenueError(f'{where(source, items, position)}: {column} "{value}" {problem}.')
+
     for column in ("id", "group"):
-        _refuse(items, column, items[column].str.fullmatch(ROUNDED_ID), ROUNDED_PROBLEM)
-    _refuse(items, "id", items["id"].duplicated(), "is also in an earlier row. Ids must differ")
+        refuse(column, items[column].str.fullmatch(ROUNDED_ID), ROUNDED_PROBLEM)
+    refuse("id", items["id"].duplicated(), "is also in an earlier row. Ids must differ")
     split = items["split"].str.lower().map(SPLITS | {"": ""})
-    _refuse(items, "split", split.isna(), "is not train, valid or test")
-    items["split"] = split
-    return items
+    refuse("split", split.isna(), "is not train, valid or test")
+    return items.assign(split=split)
 
 
 def _text_columns(table: pd.DataFrame, source: str) -> Columns:
@@ -78,28 +89,30 @@ def _text_columns(table: pd.DataFrame, source: str) -> Columns:
     return columns
 
 
-def _refuse(items: pd.DataFrame, column: str, wrong: pd.Series, problem: str) -> None:
-    if wrong.any():
-        position = int(np.argmax(wrong.to_numpy()))
-        value = items[column].iloc[position]
-        raise VenueError(f'{where(items, position)}: {column} "{value}" {problem}.')
-
-
-def where(items: pd.DataFrame, position: int) -> str:
+def where(source: str, items: pd.DataFrame, position: int) -> str:
     """Where an item stands in the user's file."""
-    return f"{items.attrs.get('source', 'items')}, row {items.index[position]}"
+    return f"{source}, row {items.index[position]}"
 
 
-def from_files(paths: Sequence[str], ids: Sequence[str], source: str) -> pd.DataFrame:
+def own_columns(items: pd.DataFrame) -> list[str]:
+    """The columns that the user added to a manifest."""
+    return [name for name in items.columns if name not in (*COLUMNS, *PRIVATE_COLUMNS)]
+
+
+def shown_paths(items: pd.DataFrame) -> list[str]:
+    """Each item's path as tables hold it; blank for one that was given in memory."""
+    in_memory = items.get("_in_memory", [""] * len(items))
+    return ["" if flag else written_name(path) for path, flag in zip(items["path"], in_memory)]
+
+
+def from_files(paths: Sequence[str], ids: Sequence[str]) -> pd.DataFrame:
     """Items for media files."""
     base = str(Path.cwd())
     columns = dict.fromkeys(COLUMNS, "") | {
         "id": [written_name(name) for name in ids],
         "path": [absolute(path, base) for path in paths],
     }
-    items = pd.DataFrame(columns, index=range(1, len(ids) + 1), dtype=object)
-    items.attrs["source"] = source
-    return items
+    return pd.DataFrame(columns, index=range(1, len(ids) + 1), dtype=object)
 
 
 def read_folder(folder: Path, taxonomy: Taxonomy) -> pd.DataFrame:
@@ -113,7 +126,7 @@ def read_folder(folder: Path, taxonomy: Taxonomy) -> pd.DataFrame:
         splits += [split] * len(names)
     base = str(folder.absolute())
     paths = [os.path.join(base, name) for name in ids]  # noqa: PTH118 (pathlib is too slow)
-    return from_files(paths, ids, str(folder)).assign(label=labels, split=splits)
+    return from_files(paths, ids).assign(label=labels, split=splits)
 
 
 def add_captions(items: pd.DataFrame, path: PathLike) -> pd.DataFrame:
@@ -131,12 +144,12 @@ def add_captions(items: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     return items.assign(caption=texts)
 
 
-def resolve_labels(items: pd.DataFrame, taxonomy: Taxonomy) -> np.ndarray:
+def resolve_labels(items: pd.DataFrame, taxonomy: Taxonomy, source: str) -> np.ndarray:
     """Each item's node, or `UNLABELLED`."""
     codes, labels = pd.factorize(items["label"])
     first = np.unique(codes, return_index=True)[1]
     nodes = [
-        taxonomy.resolve(label, where(items, position)) if label else UNLABELLED
+        taxonomy.resolve(label, where(source, items, position)) if label else UNLABELLED
         for label, position in zip(labels, first)
     ]
     return np.array(nodes, int)[codes]
@@ -147,20 +160,7 @@ def possible_modalities(items: pd.DataFrame) -> set[str]:
     endings = {ending_of(path) for path in items["path"] if path}
     possible = {
         "visual": bool(endings - SOUND_ENDINGS),
-        "audio": bool(endings - PHOTO_ENDINGS),
+        "audio": bool(endings - PHOTO_ENDINGS - {FRAMES_ENDING}),
         "text": (items["caption"] != "").any(),
     }
     return {modality for modality, there in possible.items() if there}
-
-
-def in_split(items: pd.DataFrame, split: str | None) -> np.ndarray:
-    """The positions of a split's items, or of all of them."""
-    if split is None:
-        return np.arange(len(items))
-    chosen = np.flatnonzero(items["split"] == SPLITS.get(split.lower(), split))
-    if not len(chosen):
-        there = ", ".join(sorted(set(items["split"]) - {""})) or "none"
-        raise VenueError(
-            f'{items.attrs["source"]}: no item is in split "{split}". Its splits: {there}.'
-        )
-    return chosen

@@ -7,8 +7,8 @@ import os
 import re
 import unicodedata
 
+from venue.common.files import PathLike
 from venue.datasets.cells import written_name
-from venue.files import PathLike
 
 # Any backslash but one that opens a spelt-out byte, as `written_name` writes it.
 _WINDOWS_SEPARATOR = re.compile(r"\\(?!x[89a-f][0-9a-f])")

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from venue.datasets.copies import Points, Sketcher, Traces
+from venue.common.files import fingerprint
+from venue.datasets.copies import Traces
 from venue.datasets.dataset import Dataset
-from venue.files import fingerprint
 
 
 def _no_texts() -> np.ndarray:
@@ -36,12 +36,7 @@ class Seen:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Seen:
         """Rebuild it from its fields, as a saved model holds them."""
-        traces = state.get("traces") and Traces(
-            state["traces"]["keys"],
-            Points(*state["traces"]["signatures"]),
-            {name: Points(*one) for name, one in state["traces"]["sketches"].items()},
-            {name: Sketcher(**one) for name, one in state["traces"]["sketchers"].items()},
-        )
+        traces = Traces.from_state(state["traces"]) if state.get("traces") else None
         return cls(traces, state.get("groups", _no_texts()), state.get("marks", _no_texts()))
 
     def covers(self, dataset: Dataset, positions: np.ndarray) -> np.ndarray:
@@ -49,7 +44,7 @@ class Seen:
         covered = dataset.items["group"].iloc[positions].isin(self.groups).to_numpy()
         if self.traces is not None:
             theirs = Traces.of(dataset, positions, self.traces.sketchers)
-            copies = self.traces.followed_by(theirs).copies()
+            copies = self.traces.followed_by(theirs).copies(n_judged=len(self.traces))
             covered = covered | np.isin(copies[len(self.traces) :], copies[: len(self.traces)])
         if len(self.marks):
             marks = set(self.marks)

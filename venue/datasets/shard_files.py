@@ -21,6 +21,17 @@ from venue.datasets.hdf5 import read_rows
 STATE = np.dtype(
     [("key", "S32"), ("present", "u1"), ("retry", "u1"), ("n_frames", "i4"), ("duration", "f4")]
 )
+_ARRAYS = {
+    "state",
+    "vectors",
+    "checksums",
+    "errors",
+    "signatures",
+    "times",
+    "frames",
+    "shards",
+    "ends",
+}
 
 
 class ChecksumError(ValueError):
@@ -60,6 +71,12 @@ def _get(file: h5py.File, name: str) -> np.ndarray:
     return array
 
 
+def check_arrays(file: h5py.File) -> None:
+    """Refuse a shard that has lost an array. Some are optional, so it records how many it has."""
+    if not set(file) <= _ARRAYS or len(file) < file.attrs.get("n_arrays", 0):
+        raise ChecksumError("arrays")
+
+
 def _row_checksums(vectors: np.ndarray) -> np.ndarray:
     return np.fromiter(map(zlib.crc32, vectors), "u4", len(vectors))
 
@@ -89,6 +106,7 @@ def pack_shard(records: Sequence[Record], width: int) -> bytes:
         if frames:
             _put(file, "times", np.concatenate([item.times for item in frames]).astype("f4"))
             _put(file, "frames", np.concatenate([item.features for item in frames]).astype("f2"))
+        file.attrs["n_arrays"] = len(file)
     return buffer.getvalue()
 
 

@@ -19,11 +19,12 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from venue.common.errors import VenueError
+from venue.common.rows import slices
 from venue.datasets import shard_files, storage
 from venue.datasets.dataset import Frames
+from venue.datasets.hdf5 import open_for_reading
 from venue.datasets.shard_files import Contents, Record
-from venue.errors import VenueError
-from venue.rows import slices
 
 INDEX, INDEX_AFTER = "index.hdf5", 32
 SHARD_NAME = re.compile(r"[0-9a-f]{32}\.h5")
@@ -67,7 +68,8 @@ class ShardSet:
     def _open(self, url: str) -> Iterator[h5py.File]:
         try:
             source = url if storage.is_local(url) else io.BytesIO(storage.read(url))
-            with h5py.File(source, "r", locking=False) as file:
+            with open_for_reading(source) as file:
+                shard_files.check_arrays(file)
                 yield file
         except VenueError:
             raise
@@ -162,12 +164,14 @@ class ShardSet:
 
     def signatures(self, places: Places, index: np.ndarray) -> np.ndarray:
         """The signatures of the items `index`, zeros where there is none."""
-        result = np.zeros((len(index), 0), np.int8)
+        result = np.zeros((len(index), 0, 0), np.int8)
         for url, members in self._by_shard(places, index):
             with self._open(url) as file:
                 found = shard_files.read_signatures(file, places.row[index[members]])
             if found is not None:
-                result = result if result.size else np.zeros((len(index), found.shape[1]), np.int8)
+                result = (
+                    result if result.size else np.zeros((len(index), *found.shape[1:]), np.int8)
+                )
                 result[members] = found
         return result
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import fsspec
 
-from venue.errors import VenueError
-from venue.files import write_bytes
+from venue.common.errors import VenueError
+from venue.common.files import write_bytes
 
 
 @contextmanager

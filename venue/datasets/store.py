@@ -7,14 +7,12 @@ checksums or signatures, and its encoders record no version of the decoding.
 import json
 from typing import NamedTuple
 
+from venue.common.errors import VenueError
+from venue.common.files import read_versioned
 from venue.datasets import storage
 from venue.datasets.dataset import MODALITIES, Identity, mismatch
 from venue.datasets.store_items import StoreItems
 from venue.datasets.stored import KEY_LOG, StoredDataset, shard_sets
-from venue.errors import VenueError
-from venue.files import read_versioned
-from venue.rows import Cluster
-from venue.taxonomy import Taxonomy
 
 FORMAT_VERSION = 2
 HEADER = "store.json"
@@ -39,7 +37,9 @@ def read_header(url: str) -> Header:
         encoders = {m: header["encoders"][m] for m in MODALITIES if m in header["encoders"]}
         shard_sets(url, encoders)
     except (KeyError, TypeError, AttributeError):
-        raise VenueError(f"{url}: this store's header is damaged.") from None
+        raise VenueError(
+            f"{url}: this store's header is damaged. Extract into a new folder."
+        ) from None
     return Header(int(header["format_version"]), encoders)
 
 
@@ -67,9 +67,7 @@ def claim_store(url: str, encoders: dict[str, Identity]) -> None:
         storage.write(f"{url}/{HEADER}", json.dumps(header, indent=2).encode())
 
 
-def open_store(
-    name: str, taxonomy: Taxonomy | None = None, cluster: Cluster | None = None
-) -> StoredDataset:
+def open_store(name: str) -> StoredDataset:
     """Open a finished store. If its manifest has changed, its items follow that."""
     url = storage.normalised(name)
     header, unfinished = read_header(url), f"{name}: its extraction is not finished"
@@ -78,13 +76,12 @@ def open_store(
     except FileNotFoundError:
         raise VenueError(f"{unfinished}. Run the same `venue extract` again: it resumes.") from None
     stored = written.following_manifest(keys_are_content=header.version > 1)
-    sets, taxonomy = shard_sets(url, header.encoders), taxonomy or stored.taxonomy
-    dataset = StoredDataset(sets, stored.items, taxonomy, header.encoders, cluster)
+    sets = shard_sets(url, header.encoders)
+    dataset = StoredDataset(name, stored.items, stored.taxonomy, header.encoders, sets)
     if dataset.pending.any():
         raise VenueError(
             f"{unfinished}: {dataset.pending.sum()} of {len(stored.items)} items are missing. "
             "Run `venue extract` again, for every --shard."
         )
-    dataset.name, dataset.manifest = name, stored.manifest
-    dataset.items.attrs["manifest"] = stored.manifest
+    dataset.manifest = stored.manifest
     return dataset

@@ -1,26 +1,32 @@
 """A store's item table: saving it, and keeping it in step with the manifest that it came from."""
 
 import io
+import json
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from venue.common.errors import VenueError
 from venue.datasets import content, storage
 from venue.datasets.cache import features_folder
 from venue.datasets.items import read_manifest
 from venue.datasets.paths import name_key
 from venue.datasets.stored import caption_keys, key_log
-from venue.errors import VenueError
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.tree import Entry
 
 log = logging.getLogger(__name__)
 
 ITEMS = "items.parquet"
+# The key of the file's own metadata under which all but the table is kept, as JSON.
+NOTES = b"PANDAS_ATTRS"
 
 
 class DamagedItemsError(VenueError):
@@ -31,45 +37,61 @@ class DamagedItemsError(VenueError):
 class StoreItems:
     """The items with their keys, their tree, and the manifest whose changes they follow."""
 
+    url: str
     items: pd.DataFrame
     taxonomy: Taxonomy
     manifest: str = ""
     manifest_stamp: str = ""
     own_captions: bool = False
     """Whether the captions came from elsewhere than the manifest."""
+    manifest_beside: str = ""
+    """Another file that lies from the store as the manifest did, if the store has moved."""
 
-    def write(self, url: str) -> None:
-        """Replace the table of the store at `url`. All is in one file, so it changes at once."""
-        table = self.items.assign(path=list(map(os.fsencode, self.items["path"])))
+    def write(self) -> None:
+        """Replace the store's table. All is in one file, so it changes at once."""
+        url = self.url
         beside = self.manifest and storage.is_local(url)
-        table.attrs = {
-            "source": self.items.attrs["source"],
+        notes = {
             "manifest": self.manifest,
             "manifest_from_store": os.path.relpath(self.manifest, url) if beside else "",
             "manifest_key": self.manifest_stamp,
             "own_captions": self.own_captions,
             "taxonomy": self.taxonomy.entries(),
         }
-        storage.write(f"{url}/{ITEMS}", table.to_parquet(write_page_checksum=True))
+        paths_as_bytes = list(map(os.fsencode, self.items["path"]))
+        table = pa.Table.from_pandas(self.items.assign(path=paths_as_bytes))
+        table = table.replace_schema_metadata(table.schema.metadata | {NOTES: json.dumps(notes)})
+        buffer = io.BytesIO()
+        pq.write_table(table, buffer, write_page_checksum=True)
+        storage.write(f"{url}/{ITEMS}", buffer.getvalue())
 
     @classmethod
     def read(cls, url: str) -> "StoreItems":
         """The table as it was written. Raises `FileNotFoundError` if there is none."""
         data = io.BytesIO(storage.read(f"{url}/{ITEMS}"))
         try:
-            items = pd.read_parquet(data, page_checksum_verification=True)
+            table = pq.read_table(data, page_checksum_verification=True)
+            notes, items = json.loads(table.schema.metadata[NOTES]), table.to_pandas()
+            items.attrs.clear()  # pandas copies the notes there
             items["path"] = pd.Series(map(os.fsdecode, items["path"]), items.index, object)
-            notes, items.attrs = items.attrs, {"source": items.attrs["source"]}
             taxonomy = Taxonomy.from_entries(Entry(*entry) for entry in notes["taxonomy"])
-            manifest = _find_manifest(url, notes["manifest"], notes.get("manifest_from_store"))
-            stored = cls(items, taxonomy, manifest, notes["manifest_key"], notes["own_captions"])
+            manifest, beside = notes["manifest"], _beside(url, notes.get("manifest_from_store"))
+            stored = cls(
+                url,
+                items,
+                taxonomy,
+                manifest,
+                notes["manifest_key"],
+                notes["own_captions"],
+                "" if beside == manifest else beside,
+            )
             stamps = items["_media_key"].tolist()
         except (OSError, ValueError, KeyError, TypeError, NotImplementedError):
             raise DamagedItemsError(
                 f"{url}/{ITEMS} is damaged. Run the same `venue extract` again: it writes this "
                 "table anew, and keeps the features."
             ) from None
-        # A run of one --shard leaves stamps in the place of the other shards' keys.
+        # A run of one --shard knows only the paths of the other shards' files.
         keys = key_log(url).look_up(stamps)
         items["_media_key"] = [keys.get(stamp, stamp) for stamp in stamps]
         return stored
@@ -88,12 +110,24 @@ class StoreItems:
         return keys
 
     def following_manifest(self, keys_are_content: bool) -> "StoreItems":
-        """The manifest's rows as they are now, as far as the store has their features."""
-        unchanged = content.file_stamp(self.manifest) == self.manifest_stamp
-        if unchanged or not Path(self.manifest).is_file():
+        """The manifest's rows as they are now, as far as the store has their features.
+
+        A store that was moved or copied with its manifest follows the one that came along, if that
+        has its items.
+        """
+        is_there = Path(self.manifest).is_file()
+        if self.manifest_beside:
+            with suppress(VenueError):
+                moved = replace(self, manifest=self.manifest_beside)
+                return moved._follow(keys_are_content, by_name=not is_there)
+        if not is_there or content.file_stamp(self.manifest) == self.manifest_stamp:
             return self
+        return self._follow(keys_are_content, by_name=True)
+
+    def _follow(self, keys_are_content: bool, by_name: bool) -> "StoreItems":
         fresh = read_manifest(self.manifest, self.taxonomy)
-        fresh["_media_key"] = self._keys_now(fresh, keys_are_content)
+        keys = pd.Series(self.recall_keys(fresh, by_name), fresh.index, object)
+        fresh["_media_key"] = self._checked(keys, fresh["path"], keys_are_content)
         captions = self._stored_captions(fresh)
         has_file = (fresh["path"] != "").to_numpy()
         kept = np.where(has_file, fresh["_media_key"] != "", fresh["caption"] == captions)
@@ -113,16 +147,28 @@ class StoreItems:
         items = fresh.assign(caption=captions, _text_key=caption_keys(captions))
         return replace(self, items=items[kept])
 
-    def _keys_now(self, fresh: pd.DataFrame, keys_are_content: bool) -> np.ndarray:
-        """The stored key of each row's file, wherever that lies now; "" for a new file."""
-        keys = np.array(self.recall_keys(fresh, by_name=True), object)
-        if keys_are_content and not self.items["path"].isin(fresh["path"]).all():
-            elsewhere = ~fresh["path"].isin(self.items["path"]) & fresh["path"].map(os.path.isfile)
-            paths = fresh["path"][elsewhere].tolist()
-            stamps = list(map(content.file_stamp, paths))
-            found = pd.Series(content.find_keys(paths, stamps, key_log(features_folder())))
-            keys[elsewhere.to_numpy()] = found.where(found.isin(self.items["_media_key"]), "")
-        return keys
+    def _checked(self, keys: pd.Series, paths: pd.Series, keys_are_content: bool) -> pd.Series:
+        """A file that is there says itself which item it is. A new one gets a blank key."""
+        there = paths[paths.map(os.path.isfile).astype(bool)]
+        stamps = list(map(content.file_stamp, there))
+        if keys_are_content:
+            known = key_log(self.url).look_up(stamps)
+            unread = {stamp: path for stamp, path in zip(stamps, there) if stamp not in known}
+            found = content.find_keys(
+                list(unread.values()), list(unread), key_log(features_folder())
+            )
+            known |= dict(zip(unread, found))
+            keys = keys.mask(
+                keys.index.isin(there.index),
+                pd.Series([known[s] for s in stamps], there.index, object),
+            )
+        elif n_changed := int((keys[there.index] != np.array(stamps, object)).sum()):
+            log.warning(
+                "%d files of %s have been moved or changed, and a store of format 1 cannot tell "
+                "which. If they were renamed or replaced, extract them into a new store.",
+                *(n_changed, self.manifest),
+            )
+        return keys.where(keys.isin(self.items["_media_key"]), "")
 
     def _stored_captions(self, fresh: pd.DataFrame) -> pd.Series:
         """Each row's caption if the store has it, and else the one that its item had."""
@@ -144,9 +190,6 @@ def _names(items: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(items["id"], file_names))
 
 
-def _find_manifest(url: str, recorded: str, from_store: str | None) -> str:
-    """A store that was moved or copied with its manifest follows the one that came along."""
-    if from_store and storage.is_local(url):
-        beside = os.path.normpath(f"{url}/{from_store}")
-        return beside if Path(beside).is_file() else recorded
-    return recorded
+def _beside(url: str, from_store: str | None) -> str:
+    path = os.path.normpath(f"{url}/{from_store}") if from_store and storage.is_local(url) else ""
+    return path if os.path.isfile(path) else ""  # noqa: PTH113

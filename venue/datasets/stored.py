@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from venue.common.errors import VenueError
+from venue.common.files import fingerprint
+from venue.common.rows import Rows
 from venue.datasets.cache import Lease, features_folder
 from venue.datasets.cached_shards import CachedShards
 from venue.datasets.content import KeyLog
-from venue.datasets.dataset import Dataset, Frames, Identity, essence
+from venue.datasets.dataset import Dataset, Frames, Identity, without_source
 from venue.datasets.shards import Places, ShardSet
-from venue.errors import VenueError
-from venue.files import fingerprint
-from venue.rows import Cluster, Rows
 from venue.taxonomy import Taxonomy
 
 KEY_COLUMNS = {"visual": "_media_key", "audio": "_media_key", "text": "_text_key"}
@@ -28,7 +28,7 @@ def caption_keys(captions: pd.Series) -> list[str]:
 def shard_sets(root: str, encoders: dict[str, Identity]) -> dict[str, ShardSet]:
     """Where each encoder that writes columns keeps them. Two encoders never share a folder."""
     return {
-        modality: ShardSet(f"{root}/{modality}-{fingerprint(essence(identity))[:16]}", width)
+        modality: ShardSet(f"{root}/{modality}-{fingerprint(without_source(identity))[:16]}", width)
         for modality, identity in encoders.items()
         if (width := sum(identity["views"].values()))
     }
@@ -48,16 +48,18 @@ def key_log(root: str) -> KeyLog:
 class StoredDataset(Dataset):
     """The items have the columns of `KEY_COLUMNS`, by which their rows are found in `sets`."""
 
+    has_frames = True
+
     def __init__(
         self,
-        sets: dict[str, ShardSet],
+        name: str,
         items: pd.DataFrame,
         taxonomy: Taxonomy,
         encoders: dict[str, Identity],
-        cluster: Cluster | None = None,
+        sets: dict[str, ShardSet],
     ) -> None:
-        super().__init__(items, taxonomy, encoders)
-        self.cluster, self.sets = cluster, sets
+        super().__init__(name, items, taxonomy, encoders)
+        self.sets = sets
         self.places: dict[str, Places] = {
             modality: shards.locate(items[KEY_COLUMNS[modality]].tolist())
             for modality, shards in sets.items()
@@ -99,15 +101,6 @@ class StoredDataset(Dataset):
         if "visual" not in self.sets:
             raise VenueError(f"{self.name} has no visual features.")
         return self.sets["visual"].frames(self.places["visual"], positions)
-
-    def content_keys(self, positions: np.ndarray) -> np.ndarray:
-        """A file's key; for a caption alone, that of its words, whatever their case."""
-        items = self.items.iloc[positions]
-        keys = [
-            key or (caption and fingerprint(caption.casefold().split()))
-            for key, caption in zip(items["_media_key"], items["caption"])
-        ]
-        return np.array(keys, object)
 
     def signatures(self, positions: np.ndarray) -> np.ndarray:
         if "visual" not in self.encoders:

@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from venue.common.errors import VenueError
+from venue.common.files import PathLike, read_text
+from venue.common.outputs import replacing
 from venue.datasets.cells import has_surrogate, written_name
 from venue.datasets.delimited import read_delimited
-from venue.errors import VenueError
-from venue.files import PathLike, read_text
-from venue.outputs import replacing
 
 ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 """The formats that can be written."""

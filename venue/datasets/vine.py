@@ -11,20 +11,21 @@ import hdf5plugin  # noqa: F401 (registers Blosc, the filter that PyTables users
 import numpy as np
 import pandas as pd
 
-from venue.datasets.dataset import MODALITIES, Dataset
-from venue.datasets.hdf5 import read_rows
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.common.outputs import replacing
+from venue.common.rows import Rows
+from venue.datasets.dataset import ARRAYS, MODALITIES, Dataset
+from venue.datasets.features import refuse_extreme
+from venue.datasets.hdf5 import open_for_reading, read_rows
 from venue.datasets.items import COLUMNS, UNLABELLED, where
-from venue.errors import VenueError
-from venue.files import PathLike
-from venue.outputs import replacing
-from venue.rows import MAX_FEATURE, Cluster, Rows
-from venue.taxonomy import Taxonomy, read_taxonomy, venue188
+from venue.taxonomy import Taxonomy, foursquare, venue188
 from venue.taxonomy.tree import Entry
 
 ENDINGS = (".h5", ".hdf5", ".hdf")
 VISUAL_WIDTHS, AUDIO_WIDTH, TEXT_WIDTH = (4096, 2048, 512), 200, 100
 # The arrays of features, labels and ids for each split, and for a file with no split.
-ARRAYS = {
+LAYOUTS = {
     **{split: (f"X_{split}", f"y_{split}", f"id_{split}") for split in ("train", "valid", "test")},
     "": ("features", "labels", "ids"),
 }
@@ -33,33 +34,31 @@ ARRAYS = {
 @contextmanager
 def _open(path: Path) -> Iterator[h5py.File]:
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_for_reading(path) as file:
             yield file
     except OSError as error:
         raise VenueError(f"{path}: not a readable HDF5 file: {error}") from None
 
 
 class VineFile(Dataset):
-    """A Vine `.h5`. A block that is all zero or has a NaN is a missing view."""
+    """A Vine `.h5`. A block that is all zero or has a NaN is a missing view.
+
+    Unless `needs_labels`, labels that cannot be named are left blank.
+    """
 
     def __init__(
-        self,
-        path: PathLike,
-        taxonomy: Taxonomy | None = None,
-        label_base: int | None = None,
-        labelled: bool = True,
-        cluster: Cluster | None = None,
+        self, path: PathLike, label_base: int | None = None, needs_labels: bool = True
     ) -> None:
-        self.path, self.cluster = Path(path).absolute(), cluster
+        self.path, taxonomy = Path(path).absolute(), foursquare()
         with _open(self.path) as file:
-            splits = [split for split, names in ARRAYS.items() if names[0] in file]
+            splits = [split for split, names in LAYOUTS.items() if names[0] in file]
             if not splits:
                 raise VenueError(
                     f'{path}: expected "features" and "labels", or "X_train" and "y_train"; '
                     f"it holds {sorted(file)}."
                 )
             splits = [split for split in splits if split] or splits
-            self._arrays = [ARRAYS[split][0] for split in splits]
+            self._arrays = [LAYOUTS[split][0] for split in splits]
             widths = _read_widths(file, self._arrays, path)
             tables = [_read_items(file, split, path) for split in splits]
             names = (
@@ -67,7 +66,7 @@ class VineFile(Dataset):
             )
             base = file.attrs.get("label_base") if label_base is None else label_base
             start = hashlib.sha256(file[self._arrays[0]][:8].tobytes()).hexdigest()[:8]
-            if taxonomy is None and "taxonomy" in file:
+            if "taxonomy" in file:
                 entries = json.loads(file["taxonomy"][()])
                 taxonomy = Taxonomy.from_entries(Entry(*entry) for entry in entries)
 
@@ -75,27 +74,25 @@ class VineFile(Dataset):
         items = pd.concat(tables, ignore_index=True)
         if not len(items):
             raise VenueError(f"{path}: there are no items in it.")
-        items.attrs["source"] = str(path)
         numbers, named = items.index.astype(str), items["id"] != ""
         items["_mark"] = items["id"].where(named, start + ":" + numbers)
         items["id"] = items["id"].where(named, numbers)
         if (repeated := items["id"].duplicated().to_numpy()).any():
             position = int(repeated.argmax())
             raise VenueError(
-                f'{where(items, position)}: id "{items["id"][position]}" is also in an earlier '
-                "row. Ids must differ: remove the repeat, or delete the id arrays."
+                f'{where(str(path), items, position)}: id "{items["id"][position]}" is also in '
+                "an earlier row. Ids must differ: remove the repeat, or delete the id arrays."
             )
-        items["label"] = _name_labels(items, names, base) if labelled else ""
-        encoders = {
-            modality: {"name": "vine", "views": {modality: width}}
-            for modality, width in widths.items()
-        }
-        super().__init__(items, read_taxonomy(taxonomy), encoders)
+        try:
+            items["label"] = _name_labels(items, names, base, str(path))
+        except VenueError:
+            if needs_labels:
+                raise
+            items["label"] = ""
+        encoders = {name: {"name": ARRAYS, "views": {name: n}} for name, n in widths.items()}
+        super().__init__(str(path), items, taxonomy, encoders)
         ends = np.cumsum(list(widths.values()))
         self._columns = {name: slice(end - widths[name], end) for name, end in zip(widths, ends)}
-
-    def present(self, modality: str) -> None:
-        return None
 
     def rows(self, modalities: Sequence[str]) -> Rows:
         path, arrays, starts, columns = self.path, self._arrays, self._starts, self._columns
@@ -115,7 +112,7 @@ class VineFile(Dataset):
                 # Few rows start with a zero in every one of 16 columns; only those are read whole.
                 suspects = np.flatnonzero(~block[:, :16].any(axis=1))
                 block[suspects[~block[suspects].any(axis=1)]] = np.nan
-            _refuse_extreme(matrix, index, name)
+            refuse_extreme(matrix, index, name)
             if list(modalities) == list(columns):
                 return matrix
             if len(modalities) == 1:
@@ -124,16 +121,6 @@ class VineFile(Dataset):
 
         width = sum(map(self.width, modalities))
         return Rows(fetch, np.arange(len(self.items)), width, self.cluster)
-
-
-def _refuse_extreme(matrix: np.ndarray, index: np.ndarray, name: str) -> None:
-    # Unlike `max` and `min`, these pass over NaN.
-    if max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None)) > MAX_FEATURE:
-        row, column = np.argwhere(np.abs(matrix) > MAX_FEATURE)[0]
-        raise VenueError(
-            f"{name}, row {index[row]}: column {column} holds {matrix[row, column]:g}, and no "
-            f"feature may be over {MAX_FEATURE:g}. Mark a missing view with NaN or zeros."
-        )
 
 
 def _read_widths(file: h5py.File, arrays: list[str], path: PathLike) -> dict[str, int]:
@@ -151,13 +138,11 @@ def _read_widths(file: h5py.File, arrays: list[str], path: PathLike) -> dict[str
                 'such as {"visual": 768, "text": 384}.'
             )
         allowed = fitting
-    if not set(allowed[0]) <= set(MODALITIES):
-        raise VenueError(f'{path}: "views" may name only {", ".join(MODALITIES)}.')
     return allowed[0]
 
 
 def _read_items(file: h5py.File, split: str, path: PathLike) -> pd.DataFrame:
-    features, labels, ids = ARRAYS[split]
+    features, labels, ids = LAYOUTS[split]
     n_items = len(file[features])
 
     def column(name: str) -> np.ndarray:
@@ -192,7 +177,9 @@ def _read_items(file: h5py.File, split: str, path: PathLike) -> pd.DataFrame:
     return items
 
 
-def _name_labels(items: pd.DataFrame, names: Sequence[str], base: int | None) -> np.ndarray:
+def _name_labels(
+    items: pd.DataFrame, names: Sequence[str], base: int | None, source: str
+) -> np.ndarray:
     numbers = pd.to_numeric(items["label"], errors="coerce").to_numpy(float)
     known = items["label"].notna().to_numpy() & (numbers != UNLABELLED)
     if base is None and known.any():
@@ -200,7 +187,7 @@ def _name_labels(items: pd.DataFrame, names: Sequence[str], base: int | None) ->
             base = 0 if (numbers == 0).any() else 1
         elif np.isin(numbers[known], range(len(names))).all():
             raise VenueError(
-                f"{items.attrs['source']}: the labels run from {numbers[known].min():.0f} to "
+                f"{source}: the labels run from {numbers[known].min():.0f} to "
                 f"{numbers[known].max():.0f}, so they could count from 0 or from 1. "
                 "Say which with --label-base."
             )
@@ -209,8 +196,8 @@ def _name_labels(items: pd.DataFrame, names: Sequence[str], base: int | None) ->
     if wrong.any():
         position = int(wrong.argmax())
         raise VenueError(
-            f"{where(items, position)}: label {items['label'][position]} is not a whole number "
-            f"from {base} to {base + len(names) - 1}."
+            f"{where(source, items, position)}: label {items['label'][position]} is not a whole "
+            f"number from {base} to {base + len(names) - 1}."
         )
     return np.array([*names, ""], object)[np.where(known, numbers - base, -1).astype(int)]
 
@@ -240,7 +227,7 @@ def write_vine(
         file["taxonomy"] = np.bytes_(json.dumps(taxonomy.entries()))
         for name in np.unique(split):
             chosen = np.flatnonzero(split == name)
-            features, label_array, ids = ARRAYS[name]
+            features, label_array, ids = LAYOUTS[name]
             file[label_array] = numbers[chosen]
             file[ids] = _fixed_width(items["id"].iloc[chosen])
             file[f"group_{name}" if name else "groups"] = _fixed_width(items["group"].iloc[chosen])

@@ -11,9 +11,9 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import get_column_letter, range_boundaries
 
+from venue.common.errors import VenueError
 from venue.datasets.cells import as_text
 from venue.datasets.headers import Header, find_header, no_header_problem, role_of
-from venue.errors import VenueError
 
 log = logging.getLogger(__name__)
 

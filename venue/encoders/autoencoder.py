@@ -1,5 +1,6 @@
 """The paper's stacked denoising autoencoder of the spectrum."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -8,10 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from venue import progress
+from venue.common import progress
 
 WIDTHS = (500, 400, 300, 200)
 MASKED_SHARE, BATCH, EPOCHS, MAX_STEPS = 0.2, 64, 20, 3000
+LEARNING_RATE = 5e-4
+# Keeps a bin that never varies from being divided by zero.
+DEVIATION_FLOOR = 1e-3
 
 
 @dataclass
@@ -26,11 +30,12 @@ class Autoencoder:
     @classmethod
     def fit(cls, spectra: np.ndarray, seed: int, device: torch.device) -> Self:
         """Train each layer to undo masking noise in the one below, and then the whole stack."""
-        mean, deviation = spectra.mean(0), spectra.std(0) + 1e-3
+        mean, deviation = spectra.mean(0), spectra.std(0) + DEVIATION_FLOOR
         data = torch.from_numpy((spectra - mean) / deviation).to(device)
-        steps = min(MAX_STEPS, EPOCHS * -(-len(data) // BATCH))
+        steps = min(MAX_STEPS, EPOCHS * math.ceil(len(data) / BATCH))
         sizes = list(pairwise([spectra.shape[1], *WIDTHS]))
-        with torch.random.fork_rng(devices=[]), progress.task("Autoencoder", 5) as advance:
+        n_stages = len(WIDTHS) + 1
+        with torch.random.fork_rng(devices=[]), progress.task("Autoencoder", n_stages) as advance:
             torch.default_generator.manual_seed(seed)
             encoders = [nn.Linear(*size).to(device) for size in sizes]
             decoders = [nn.Linear(*size[::-1]).to(device) for size in sizes]
@@ -63,7 +68,7 @@ class Autoencoder:
 
 
 def _denoise(network: nn.Module, data: Tensor, steps: int) -> None:
-    optimiser = torch.optim.Adam(network.parameters(), 5e-4, fused=True)
+    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
     for _ in range(steps):
         # Drawn on the CPU, so that every device sees the same batches and noise.
         clean = data[torch.randint(len(data), (BATCH,))]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from venue.common.errors import VenueError
+from venue.common.files import fingerprint
+from venue.common.plugins import reference_of
 from venue.datasets.dataset import Identity
-from venue.errors import VenueError
-from venue.files import fingerprint
 from venue.media import DECODING_VERSION
 from venue.media.sampling import Sampling
 
@@ -20,42 +24,94 @@ if TYPE_CHECKING:
 Network = Callable[[Sequence[Any]], Sequence[np.ndarray]]
 """Maps a batch of inputs to one array each: (n_frames, width) for pictures, else (width,)."""
 
+CPU_BATCH_FRAMES, GPU_BATCH_FRAMES = 32, 512
+
 _loaded: dict[tuple[str, str, str], Any] = {}
+
+
+class Fitted(StrEnum):
+    """The encoders that are fitted on training rows, on top of a frozen one."""
+
+    AUTOENCODER = "autoencoder"
+    PARAGRAPHS = "paragraphs"
+    NGRAMS = "ngrams"
+
+
+class Mark(NamedTuple):
+    """What tells a user's encoder from every other: digests of its class and of its attributes."""
+
+    code: str
+    settings: str
 
 
 class Encoder:
     """A frozen encoder of one modality. Making one is cheap: no network is loaded until needed.
 
-    `source` is a hub id, a folder or a file, and `revision` pins the weights found there.
+    An input goes through `prepare`, and then through the network that `load` builds. A subclass
+    defines either or both. `source` is a hub id, a folder or a file, and `revision` pins the
+    weights found there.
     """
 
     name: ClassVar[str]
     views: dict[str, int]
-    """The name and width of each block of its output."""
+    """The name and width of each block of its output: "visual", or "visual.colour" and the like."""
     sampling: Sampling | None = None
     """The frames that a visual encoder wants."""
     rate: int | None = None
     """The sample rate that an audio encoder wants."""
-    prepare: Callable[[np.ndarray], np.ndarray] | None = None
-    """Work on the frames or the waveform that needs no torch. It runs in the decoding workers."""
+    prepare: Callable[[Any], np.ndarray] | None = None
+    """Work on one input that needs no torch. For frames and sound it runs in the decoding workers.
+
+    It is given uint8 frames (n_frames, height, width, 3), a waveform (n_samples,) or a caption.
+    """
+
+    prompt_templates: ClassVar[tuple[str, ...]] = ()
+    """Sentences around {name} or {a_name}. With any, and `load_text`, it is matched with text."""
+    logit_scale: ClassVar[float]
+    """The cosine of its output and a prompt's vector, times this, is a calibrated logit."""
+    takes_weights: ClassVar[bool] = False
+    """Whether --weights may name its file of weights."""
+    fitted_on_top: ClassVar[Fitted | None] = None
+    """The encoder that a model fits after this one."""
+
+    code_version: ClassVar[str] = ""
+    """A user's class is known by its code, unless it sets this and changes it with its output."""
+    unrecorded: ClassVar[tuple[str, ...]] = ("source", "revision", "mark")
+    """Attributes and globals of a user's class that do not change its output, such as a counter."""
+    mark: Mark | None = None
+    """Set by the registry on a user's encoder. A built-in one is known by its name."""
+    source = ""
+    revision = ""
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         self.source, self.revision = source, revision
 
     @classmethod
+    def make(cls, source: str) -> Self:
+        """The encoder with its weights at `source`. A class that has none need not take one."""
+        return cls(source) if source else cls()
+
+    @classmethod
     def remake(cls, source: str, identity: Identity) -> Self:
         """The encoder that `identity` records, with its weights at `source`."""
-        return cls(source, identity["revision"])
+        if identity["revision"] and "revision" in inspect.signature(cls).parameters:
+            return cls(source, revision=identity["revision"])
+        return cls.make(source)
+
+    @classmethod
+    def source_with_weights(cls, source: str, weights: str) -> str:
+        """What a source becomes when --weights names a file."""
+        return weights
+
+    @property
+    def width(self) -> int:
+        """The number of columns that it writes."""
+        return sum(self.views.values())
 
     def preprocessing(self) -> dict[str, Any]:
         """Every setting that changes the output."""
         if self.sampling:
-            # A tuple would come back from JSON as a list, and be unequal.
-            return {
-                key: list(value) if isinstance(value, tuple) else value
-                for key, value in asdict(self.sampling).items()
-                if value is not None
-            }
+            return {key: value for key, value in asdict(self.sampling).items() if value is not None}
         return {"rate": self.rate} if self.rate else {}
 
     @property
@@ -65,11 +121,16 @@ class Encoder:
             "name": self.name,
             "source": self.source,
             "revision": self.revision,
-            "preprocessing": self.preprocessing(),
+            # As it will come back from a file, where a tuple has become a list.
+            "preprocessing": json.loads(json.dumps(self.preprocessing())),
             "views": self.views,
         }
         if self.sampling or self.rate:
             identity["decoding"] = DECODING_VERSION
+        if self.mark:
+            # Sources are never compared, so a class may move from a notebook to a module.
+            place = ":".join(filter(None, [reference_of(type(self)), self.source]))
+            identity |= {"source": place, **self.mark._asdict()}
         return identity
 
     def load(self, device: torch.device) -> Network:
@@ -118,9 +179,10 @@ def frame_network(
     def encode(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
         # Bytes cross to the device, a quarter of the floats' size, and stay channels-last.
         pixels = torch.from_numpy(np.concatenate(clips)).to(device)
-        size = 32 if device.type == "cpu" else 512
+        size = CPU_BATCH_FRAMES if device.type == "cpu" else GPU_BATCH_FRAMES
         parts = [forward(normalised(part)) for part in pixels.split(size)]
         features = torch.cat(parts).float().cpu().numpy()
-        return np.split(features, np.cumsum([len(clip) for clip in clips])[:-1])
+        ends = np.cumsum([len(clip) for clip in clips])
+        return np.split(features, ends[:-1])
 
     return encode

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 
-from venue.encoders.base import Encoder
+from venue.encoders.base import Encoder, Fitted
 
 _LINK = re.compile(r"https?://\S+")
 _HASHTAG = re.compile(r"#(\w+)")
@@ -16,9 +16,11 @@ class RawCaptions(Encoder):
 
     name = "paragraph"
     views = {}  # noqa: RUF012
+    fitted_on_top = Fitted.PARAGRAPHS
 
 
 def tidy(caption: str) -> str:
     """Drop links, and split hashtags where their capitals or digits show the words."""
     text = _LINK.sub(" ", unicodedata.normalize("NFKC", html.unescape(caption)))
-    return " ".join(_HASHTAG.sub(lambda tag: " #" + _WORD_EDGE.sub(" #", tag[1]), text).split())
+    text = _HASHTAG.sub(lambda tag: " #" + _WORD_EDGE.sub(" #", tag[1]), text)
+    return " ".join(text.split())

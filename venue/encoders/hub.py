@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+from venue.common.errors import VenueError
+from venue.common.files import fingerprint
 from venue.encoders.base import Encoder
-from venue.encoders.weights import INDEX_FILE, weight_parts, weights_file
-from venue.errors import VenueError
-from venue.files import file_digest, fingerprint
+from venue.encoders.weights import INDEX_FILE, remembered_digest, weight_parts, weights_file
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
             raise VenueError(f"{source}: expected {' and '.join(missing)} in it.")
         matching = {path for pattern in _DIGESTED for path in folder.glob(pattern)}
         files = sorted(matching.union(weight_parts(weights_file(folder))))
-        return folder, fingerprint([file_digest(path) for path in files])
+        return folder, fingerprint([remembered_digest(path) for path in files])
     if source.startswith(("/", ".", "~")):
         raise VenueError(f"{source}: there is no such folder of weights.")
 
@@ -71,6 +71,7 @@ class HubEncoder(Encoder):
     default_source: ClassVar[str]
     model_types: ClassVar[tuple[str, ...]]
     other_files: ClassVar[tuple[str, ...]] = ("tokenizer.json",)
+    unrecorded = ("_folder",)
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         source = source or self.default_source

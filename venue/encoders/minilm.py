@@ -10,18 +10,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from venue.common.rows import slices
 from venue.datasets.dataset import Identity
-from venue.encoders.base import Network
+from venue.encoders.base import Fitted, Network
 from venue.encoders.captions import tidy
 from venue.encoders.hub import HubEncoder
 from venue.encoders.pooling import MEAN, pool, read_pooling
-from venue.rows import slices
 
 if TYPE_CHECKING:
     import torch
 
 MAX_TOKENS = 128
+CPU_BATCH_CAPTIONS, GPU_BATCH_CAPTIONS = 32, 512
 LONGEST_WORD = 20
+# A name that is not in the vocabulary falls into crumbs shorter than this, and is better whole.
+LEAST_MEAN_WORD_LENGTH = 3
 
 
 class MiniLM(HubEncoder):
@@ -30,6 +33,9 @@ class MiniLM(HubEncoder):
     name = "minilm"
     default_source = "sentence-transformers/all-MiniLM-L6-v2"
     model_types = ("bert", "mpnet", "roberta", "xlm-roberta", "distilbert")
+    prompt_templates = ("{name}", "at the {name}", "things people do at {a_name}")
+    logit_scale = 12.0
+    fitted_on_top = Fitted.NGRAMS
 
     def __init__(self, source: str = "", revision: str = "", pooling: str = "") -> None:
         super().__init__(source, revision)
@@ -57,7 +63,8 @@ class MiniLM(HubEncoder):
             texts = [spell_out(caption, ranks) for caption in captions]
             by_length = np.argsort([len(text) for text in texts])
             vectors = np.empty((len(texts), self.views["text"]), np.float32)
-            for part in slices(len(texts), 32 if device.type == "cpu" else 512):
+            size = CPU_BATCH_CAPTIONS if device.type == "cpu" else GPU_BATCH_CAPTIONS
+            for part in slices(len(texts), size):
                 tokens = tokenizer.encode_batch([texts[number] for number in by_length[part]])
                 ids = torch.tensor([row.ids for row in tokens], device=device)
                 mask = torch.tensor([row.attention_mask for row in tokens], device=device)
@@ -83,16 +90,16 @@ def spell_out(caption: str, ranks: dict[str, int]) -> str:
 
 def split_words(tag: str, ranks: dict[str, int]) -> str:
     """Cut "beachday" into the likeliest known words. A vocabulary lists common words first."""
-    best: list[tuple[float, str]] = [(0.0, "")]
+    best: list[tuple[float, str]] = [(0.0, "")]  # the cost and the words of each start of the tag
     for end in range(1, len(tag) + 1):
         options = [(math.inf, "")]
         for start in range(max(0, end - LONGEST_WORD), end):
             word = tag[start:end]
             if word in ranks and (len(word) > 1 or word in "ai"):
-                options.append(
-                    (best[start][0] + math.log(ranks[word] + 2), f"{best[start][1]} {word}")
-                )
+                cost, spelled = best[start]
+                options.append((cost + math.log(ranks[word] + 2), f"{spelled} {word}"))
         best.append(min(options))
-    words = best[-1][1].split()
-    # A name that is not in the vocabulary falls into crumbs, and is better left whole.
-    return " ".join(words) if best[-1][0] < math.inf and len(tag) >= 3 * len(words) else tag
+    cost, spelled = best[-1]
+    words = spelled.split()
+    is_plausible = cost < math.inf and len(tag) >= LEAST_MEAN_WORD_LENGTH * len(words)
+    return " ".join(words) if is_plausible else tag

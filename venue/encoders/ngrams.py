@@ -10,6 +10,7 @@ import numpy as np
 from venue.encoders.captions import tidy
 
 WIDTH, MAX_TERMS = 512, 30_000
+POWER_ITERATIONS = 2
 
 
 def _vectoriser(**options: Any) -> Any:
@@ -43,9 +44,10 @@ class CharacterNgrams:
             matrix = vectoriser.fit_transform(captions)
         except ValueError:
             return None
-        right = randomized_svd(matrix, min(WIDTH, *matrix.shape), n_iter=2, random_state=seed)[2]
+        width = min(WIDTH, *matrix.shape)
+        _, _, directions = randomized_svd(matrix, width, n_iter=POWER_ITERATIONS, random_state=seed)
         terms = vectoriser.get_feature_names_out().tolist()
-        return cls(terms, vectoriser.idf_, np.ascontiguousarray(right.T, np.float16))
+        return cls(terms, vectoriser.idf_, np.ascontiguousarray(directions.T, np.float16))
 
     @property
     def width(self) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from venue.common.errors import VenueError
 from venue.encoders.hub import HubEncoder
-from venue.errors import VenueError
 
 if TYPE_CHECKING:
     import torch

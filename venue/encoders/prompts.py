@@ -5,26 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from venue import progress
+from venue.common import progress
+from venue.common.files import fingerprint
+from venue.common.hardware import find_device
+from venue.common.rows import slices
 from venue.datasets.cache import Lease, features_folder
 from venue.datasets.cached_shards import CachedShards
 from venue.datasets.shard_files import Record
-from venue.encoders.base import Encoder
-from venue.files import fingerprint
-from venue.hardware import find_device
-from venue.rows import slices
+from venue.encoders.base import Encoder, Network
+from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.taxonomy import Taxonomy
 
-TEMPLATES = {
-    "siglip": (
-        "a picture taken at {a_name}.",
-        "a photo taken at the {name}.",
-        "a blurry photo taken at {a_name}.",
-    ),
-    "minilm": ("{name}", "at the {name}", "things people do at {a_name}"),
-}
-# A cosine times this is a calibrated logit. The first is SigLIP's own temperature.
-LOGIT_SCALES = {"siglip": 105.0, "minilm": 12.0}
+BATCH_TEXTS, SHARD_TEXTS = 64, 512
 
 
 def spoken_name(taxonomy: Taxonomy, node: int) -> str:
@@ -39,32 +31,45 @@ def spoken_name(taxonomy: Taxonomy, node: int) -> str:
     return name
 
 
-def prompts(taxonomy: Taxonomy, node: int, encoder_name: str) -> list[str]:
+def prompts(taxonomy: Taxonomy, node: int, templates: Sequence[str]) -> list[str]:
     """The prompts of a category. A description counts as much as all the others together."""
     name = spoken_name(taxonomy, node)
-    a_name = f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-    texts = [template.format(name=name, a_name=a_name) for template in TEMPLATES[encoder_name]]
-    return texts + [taxonomy.descriptions[node]] * (len(texts) * bool(taxonomy.descriptions[node]))
+    article = "an" if name[0] in "aeiou" else "a"
+    texts = [template.format(name=name, a_name=f"{article} {name}") for template in templates]
+    description = taxonomy.descriptions[node]
+    return texts + [description] * len(texts) if description else texts
+
+
+def _cache_of(encoder: Encoder) -> CachedShards:
+    space = [encoder.name, encoder.revision, *(encoder.mark or ())]
+    # How frames are sampled does not move a prompt, but how a sentence model pools does.
+    if (encoder.mark or encoder.sampling is None) and encoder.preprocessing():
+        space.append(fingerprint(encoder.preprocessing()))
+    folder = f"{features_folder()}/prompts-{fingerprint(space)[:16]}"
+    return CachedShards(folder, encoder.width, Lease())
+
+
+def _records(encoder: Encoder, network: Network, texts: Sequence[str]) -> list[Record]:
+    vectors = as_arrays(encoder, network(texts), len(texts))
+    for text, vector in zip(texts, vectors):
+        check_shape(encoder, vector)
+        if not np.isfinite(vector).all():
+            raise refusal(type(encoder), f'gave "{text}" NaN or infinity. Correct its `load_text`.')
+    return [Record(fingerprint(text), vector) for text, vector in zip(texts, vectors)]
 
 
 def encode_texts(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndarray:
     """Unit vectors (n_texts, width) in the encoder's space. Only new texts load its text side."""
-    space = [encoder.name, encoder.revision]
-    if encoder.sampling is None and encoder.preprocessing():  # a sentence model's pooling
-        space.append(fingerprint(encoder.preprocessing()))
-    folder = f"{features_folder()}/prompts-{fingerprint(space)[:16]}"
-    cached = CachedShards(folder, sum(encoder.views.values()), Lease())
+    cached = _cache_of(encoder)
     keys = [fingerprint(text) for text in texts]
-    done = cached.done(keys)
-    new = list({key: text for key, text, known in zip(keys, texts, done) if not known}.items())
+    new = list(dict.fromkeys(text for text, done in zip(texts, cached.done(keys)) if not done))
     if new:
         network = encoder.loaded(encoder.load_text, find_device(device))
         with progress.task("Encoding prompts", len(new)) as advance:
-            for shard in slices(len(new), 512):
+            for shard in (new[part] for part in slices(len(new), SHARD_TEXTS)):
                 records = []
-                for batch in (new[shard][part] for part in slices(len(new[shard]), 64)):
-                    vectors = network([text for _, text in batch])
-                    records += [Record(key, vector) for (key, _), vector in zip(batch, vectors)]
+                for batch in (shard[part] for part in slices(len(shard), BATCH_TEXTS)):
+                    records += _records(encoder, network, batch)
                     advance(len(batch))
                 cached.write(records)
     return cached.vectors(cached.locate(keys), np.arange(len(keys)))
@@ -73,13 +78,17 @@ def encode_texts(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndar
 def mean_vectors(encoder: Encoder, groups: Sequence[Sequence[str]], device: str) -> np.ndarray:
     """One unit vector for each group of texts."""
     vectors = encode_texts(encoder, [text for group in groups for text in group], device)
-    sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups)])[:-1])
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    starts = np.cumsum([0, *map(len, groups)])[:-1]
+    sums = np.add.reduceat(vectors, starts)
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums / np.where(lengths > 0, lengths, 1)  # a text side may know none of the words
 
 
 def name_vectors(
     encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str
 ) -> np.ndarray:
     """Vectors (n_nodes, width) whose product with an item's unit vector is a logit."""
-    groups = [prompts(taxonomy, node, encoder.name) for node in nodes]
-    return LOGIT_SCALES[encoder.name] * mean_vectors(encoder, groups, device)
+    if not encoder.prompt_templates:
+        raise refusal(type(encoder), "cannot be matched with text. Use --recipe modern.")
+    groups = [prompts(taxonomy, node, encoder.prompt_templates) for node in nodes]
+    return encoder.logit_scale * mean_vectors(encoder, groups, device)

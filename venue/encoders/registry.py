@@ -2,13 +2,27 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import TypeAlias
 
-from venue.datasets.dataset import Identity, misfit
+from venue.common.errors import VenueError, unknown_choice
+from venue.common.plugins import (
+    import_class,
+    is_reference,
+    offered_class,
+    offered_names,
+    reference_of,
+)
+from venue.datasets.dataset import ARRAYS, Identity, misfit
+from venue.encoders import plugins
 from venue.encoders.base import Encoder
-from venue.errors import VenueError, unknown_choice
+from venue.encoders.checks import check_class, check_encoder, refusal
 
+Choice: TypeAlias = str | type[Encoder] | Encoder
+"""`NAME[:SOURCE]`, `module:Class[:SOURCE]`, a bare hub id or folder, a class or an instance."""
+
+# Each is `file.Class` in this folder, or else a user's class or its `module:Class`.
 # The first of each modality takes a bare hub id or folder.
-ENCODERS = {
+ENCODERS: dict[str, dict[str, str | type[Encoder]]] = {
     "visual": {
         "siglip": "siglip.Siglip",
         "alexnet": "alexnet.AlexNet",
@@ -26,48 +40,174 @@ RECIPES = {
 DEFAULT_RECIPE = "modern"
 
 
-def _encoder_class(modality: str, name: str) -> type[Encoder]:
-    if name not in ENCODERS[modality]:
-        raise unknown_choice(f"{modality} encoder", name, [*ENCODERS[modality], "none"])
-    module, _, attribute = ENCODERS[modality][name].rpartition(".")
-    return getattr(import_module(f"{__package__}.{module}"), attribute)
+def kind_named(modality: str, choice: Choice) -> type[Encoder]:
+    """The class of the encoder that a user typed or gave."""
+    return _parse(modality, choice)[0]
 
 
-def parse(modality: str, choice: str) -> tuple[str, str]:
-    """Split `NAME`, `NAME:SOURCE` or a bare hub id or folder into a name and a source."""
-    name, _, source = choice.partition(":")
-    if name not in ENCODERS[modality] and ("/" in choice or Path(choice).is_dir()):
-        return next(iter(ENCODERS[modality])), choice
-    return name, source
+def kind_of(modality: str, identity: Identity) -> type[Encoder]:
+    """The class behind a record; the base class for arrays, and for a plug-in that is not here."""
+    if plugins.is_plugin(identity):
+        return plugins.find_class(modality, identity) or Encoder
+    name = identity.get("name", ARRAYS)
+    return _listed(modality, name) if name in ENCODERS.get(modality, ()) else Encoder
 
 
-def _with_weights(name: str, source: str, weights: str | None) -> str:
-    if not weights:
-        return source
-    if name not in ("alexnet", "timm"):
-        raise VenueError(f'--weights is for "alexnet" and "timm:NAME", not for "{name}".')
-    weights = str(Path(weights).absolute())
-    return f"{source.partition('@')[0]}@{weights}" if name == "timm" else weights
-
-
-def make_encoder(modality: str, choice: str, weights: str | None = None) -> Encoder:
-    """The encoder that a user names. `weights` is a file for AlexNet or a timm model."""
-    name, source = parse(modality, choice)
-    return _encoder_class(modality, name)(_with_weights(name, source, weights))
+def make_encoder(modality: str, choice: Choice, weights: str | None = None) -> Encoder:
+    """The encoder that a user names. `weights` is a file, for a class that `takes_weights`."""
+    kind, source = _parse(modality, choice)
+    if not isinstance(choice, Encoder):
+        return _construct(modality, kind, _with_weights(kind, source, weights))
+    if weights:
+        raise refusal(kind, f"is already made, so it cannot take the weights {weights}. Omit them.")
+    if not _is_built_in(modality, kind):
+        return plugins.adopt_instance(modality, choice)
+    check_encoder(modality, choice)
+    return choice
 
 
 def remake_encoder(
-    modality: str, identity: Identity, source: str = "", weights: str | None = None
+    modality: str, identity: Identity, choice: Choice | None = None, weights: str | None = None
 ) -> Encoder:
-    """The very encoder that was recorded. `source` or `weights` says where its weights now are."""
-    name = identity["name"]
-    if name == "vine":
+    """The very encoder that was recorded. `choice` or `weights` says where it is now."""
+    owner = "the model or store"
+    if _is_arrays(identity):
         raise VenueError(
-            "a Vine .h5 file does not say which encoders made it, so nothing else can be encoded "
-            "to match. Give a file of the same layout, or start from media."
+            "arrays and Vine .h5 files do not say which encoders made them, so nothing else can "
+            "be encoded to match. Give features of the same layout, or start from media."
         )
-    source = _with_weights(name, source or identity["source"], weights)
-    encoder = _encoder_class(modality, name).remake(source, identity)
+    check_choice(modality, identity, choice, owner)
+    if isinstance(choice, Encoder):
+        encoder = make_encoder(modality, choice, weights)
+    else:
+        source = _parse(modality, choice)[1] if choice else ""
+        remake = _remake_plugin if plugins.is_plugin(identity) else _remake_built_in
+        encoder = remake(modality, identity, source, weights)
+    if encoder.mark and encoder.mark.settings != identity.get("settings"):
+        raise plugins.other_settings(modality, identity, owner)
     if difference := misfit(modality, identity, encoder.identity):
-        raise VenueError(f"the model or store does not fit {encoder.source}: {difference}.")
+        raise VenueError(f"{owner} does not fit {encoder.source or encoder.name}: {difference}.")
     return encoder
+
+
+def check_choice(modality: str, identity: Identity, choice: Choice | None, owner: str) -> None:
+    """Refuse a choice that contradicts the features which `owner` has, or was trained on."""
+    if not choice or _is_arrays(identity):
+        return
+    kind = kind_named(modality, choice)
+    is_built_in = _is_built_in(modality, kind)
+    if plugins.is_plugin(identity) and not is_built_in:
+        if not plugins.recognise(kind, identity):
+            raise plugins.changed(modality, identity, kind, owner)
+        given = make_encoder(modality, choice) if isinstance(choice, Encoder) else None
+        if given and given.identity["settings"] != identity.get("settings"):
+            raise plugins.other_settings(modality, identity, owner)
+    elif plugins.is_plugin(identity) or not is_built_in or kind.name != identity["name"]:
+        held = identity["source"] if plugins.is_plugin(identity) else identity["name"]
+        asked = kind.name if is_built_in else reference_of(kind)
+        raise VenueError(
+            f'{owner} has the {modality} encoder "{held}", not "{asked}". '
+            "Leave that option out, or start again from the media."
+        )
+
+
+def _is_arrays(identity: Identity) -> bool:
+    return identity["name"] == ARRAYS and not plugins.is_plugin(identity)
+
+
+def _is_built_in(modality: str, kind: type[Encoder]) -> bool:
+    """Whether a class lies in this folder and is listed under its own name, which then finds it."""
+    entry = ENCODERS[modality].get(kind.name)
+    return f"{__package__}.{entry}" == f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _listed(modality: str, name: str) -> type[Encoder]:
+    entry = ENCODERS[modality][name]
+    if not isinstance(entry, str):
+        return _as_kind(modality, entry)
+    if is_reference(entry):
+        return _as_kind(modality, import_class(entry, f"the {modality} encoder"))
+    module, _, attribute = entry.rpartition(".")
+    return _as_kind(modality, getattr(import_module(f"{__package__}.{module}"), attribute))
+
+
+def _as_kind(modality: str, found: object) -> type[Encoder]:
+    if not (isinstance(found, type) and issubclass(found, Encoder)):
+        raise VenueError(
+            f"the {modality} encoder {found!r} is not an Encoder. "
+            "Give a name, or a subclass of venue.encoders.base.Encoder."
+        )
+    check_class(found)
+    return found
+
+
+def _parse(modality: str, choice: Choice) -> tuple[type[Encoder], str]:
+    """The class that a choice names, and the source that it gives."""
+    if not isinstance(choice, str):
+        return _as_kind(modality, type(choice) if isinstance(choice, Encoder) else choice), ""
+    name, _, source = choice.partition(":")
+    if name in ENCODERS[modality]:
+        return _listed(modality, name), source
+    group = plugins.entry_group(modality)
+    if "/" not in name and (offered := offered_class(group, name)):
+        return _as_kind(modality, offered), source
+    class_name, _, class_source = source.partition(":")
+    if is_reference(reference := f"{name}:{class_name}") and not Path(choice).is_dir():
+        return _as_kind(modality, import_class(reference, f"the {modality} encoder")), class_source
+    if "/" in choice or Path(choice).is_dir():
+        return _listed(modality, next(iter(ENCODERS[modality]))), choice
+    names = [*ENCODERS[modality], *offered_names(group), "none"]
+    raise unknown_choice(f"{modality} encoder", name, names)
+
+
+def _with_weights(kind: type[Encoder], source: str, weights: str | None) -> str:
+    if not weights:
+        return source
+    if not kind.takes_weights:
+        raise VenueError(
+            '--weights is for "alexnet", "timm:NAME" and a class that sets `takes_weights`, '
+            f'not for "{kind.name}".'
+        )
+    return kind.source_with_weights(source, str(Path(weights).absolute()))
+
+
+def _construct(
+    modality: str, kind: type[Encoder], source: str, identity: Identity | None = None
+) -> Encoder:
+    """A new encoder of a class, or with `identity` the recorded one."""
+    if _is_built_in(modality, kind):
+        encoder = kind.remake(source, identity) if identity else kind.make(source)
+        check_encoder(modality, encoder)
+        return encoder
+    source = plugins.anchored(source)
+    try:
+        encoder = kind.remake(source, identity) if identity else kind.make(source)
+    except (TypeError, OSError) as error:
+        raise refusal(
+            kind,
+            f"cannot be made from {f'the source {source}' if source else 'no arguments'}: "
+            f"{error}. Give --{modality} {reference_of(kind)}:SOURCE, or an instance of it.",
+        ) from error
+    return plugins.adopt(modality, encoder, source)
+
+
+def _remake_built_in(
+    modality: str, identity: Identity, source: str, weights: str | None
+) -> Encoder:
+    if identity["name"] not in ENCODERS[modality]:
+        raise unknown_choice(f"{modality} encoder", identity["name"], ENCODERS[modality])
+    kind = _listed(modality, identity["name"])
+    source = _with_weights(kind, source or identity["source"], weights)
+    return _construct(modality, kind, source, identity)
+
+
+def _remake_plugin(modality: str, identity: Identity, source: str, weights: str | None) -> Encoder:
+    kind = plugins.find_class(modality, identity)
+    if kind is None:
+        raise plugins.missing(modality, identity)
+    if not plugins.recognise(kind, identity):
+        raise plugins.changed(modality, identity, kind, "the model or store")
+    if not (source or weights) and (instance := plugins.given_instance(identity)):
+        return instance
+    source = _with_weights(kind, source or plugins.recorded_place(identity)[1], weights)
+    return _construct(modality, kind, source, identity)

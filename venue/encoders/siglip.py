@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from venue.common.errors import VenueError
+from venue.common.hardware import fastest_dtype
 from venue.encoders.base import Network, frame_network
 from venue.encoders.hub import HubEncoder
-from venue.errors import VenueError
-from venue.hardware import fastest_dtype
 from venue.media.sampling import Interpolation, Sampling
 
 if TYPE_CHECKING:
     import torch
 
 PREPROCESSOR_FILE = "preprocessor_config.json"
+# A config file leaves out the values that are transformers' defaults.
+DEFAULT_WIDTH, DEFAULT_SIDE = 768, 224
 # What transformers' SiglipImageProcessor does where its config is silent.
 _DEFAULTS = {
     "resample": 3,
@@ -36,14 +38,19 @@ class Siglip(HubEncoder):
     name = "siglip"
     default_source = "google/siglip2-base-patch16-224"
     model_types = ("siglip",)
+    prompt_templates = (
+        "a picture taken at {a_name}.",
+        "a photo taken at the {name}.",
+        "a blurry photo taken at {a_name}.",
+    )
+    logit_scale = 105.0  # SigLIP's own temperature
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         super().__init__(source, revision)
-        # A config file leaves out the values that are transformers' defaults.
         vision = self.config.get("vision_config", {})
-        self.views = {"visual": vision.get("hidden_size", 768)}
+        self.views = {"visual": vision.get("hidden_size", DEFAULT_WIDTH)}
         settings = self._preprocessor_settings()
-        self.sampling = self._sampling(settings, vision.get("image_size", 224))
+        self.sampling = self._sampling(settings, vision.get("image_size", DEFAULT_SIDE))
         self.mean, self.std = _normalisation(settings)
 
     def _preprocessor_settings(self) -> dict[str, Any]:

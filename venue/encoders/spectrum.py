@@ -1,6 +1,6 @@
 """The frozen half of `dae`. The autoencoder itself is fitted with the model."""
 
-from venue.encoders.base import Encoder
+from venue.encoders.base import Encoder, Fitted
 from venue.media import spectrogram
 
 
@@ -11,3 +11,4 @@ class Spectrum(Encoder):
     views = {"audio": spectrogram.N_BINS}  # noqa: RUF012
     rate = spectrogram.RATE
     prepare = staticmethod(spectrogram.mean_log_spectrum)
+    fitted_on_top = Fitted.AUTOENCODER

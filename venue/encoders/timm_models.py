@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from venue.common.errors import VenueError
+from venue.common.hardware import fastest_dtype
 from venue.encoders.base import Encoder, Network, frame_network
 from venue.encoders.hub import locate
 from venue.encoders.weights import digest_weights, load_weights, weights_file
-from venue.errors import VenueError
-from venue.hardware import fastest_dtype
 from venue.media.sampling import Fit, Sampling
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ class Timm(Encoder):
     """The pooled features before the classifier. `source` is `NAME`, or `NAME@FILE` of weights."""
 
     name = "timm"
+    takes_weights = True
+    unrecorded = ("file",)
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         import timm
@@ -41,6 +43,10 @@ class Timm(Encoder):
         self.mean, self.std = list(config["mean"]), list(config["std"])
         self.sampling = _sampling(config)
         self.views = {"visual": getattr(model, "head_hidden_size", model.num_features)}
+
+    @classmethod
+    def source_with_weights(cls, source: str, weights: str) -> str:
+        return f"{source.partition('@')[0]}@{weights}"
 
     def _skeleton(self) -> Any:
         import timm
@@ -73,4 +79,5 @@ def _sampling(config: dict[str, Any]) -> Sampling:
     """The frames that timm's own transform for evaluation makes."""
     size, fit = config["input_size"][-1], _FITS[config["crop_mode"]]
     fill = tuple(round(255 * value) for value in config["mean"]) if fit == "border" else None
-    return Sampling(size, fit, int(size / config["crop_pct"]), config["interpolation"], fill=fill)
+    before_crop = int(size / config["crop_pct"])
+    return Sampling(size, fit, before_crop, config["interpolation"], fill=fill)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from venue.errors import VenueError
-from venue.files import file_digest, fingerprint
+from venue.common.errors import VenueError
+from venue.common.files import file_digest, fingerprint
+from venue.datasets.content import file_stamp
 
 if TYPE_CHECKING:
     import torch
@@ -35,6 +37,16 @@ def weight_parts(path: Path) -> list[Path]:
     return parts
 
 
+def remembered_digest(path: Path) -> str:
+    """A file's digest, which this process finds again only if its size or times have changed."""
+    return _digest(path, file_stamp(str(path)))
+
+
+@lru_cache(1024)
+def _digest(path: Path, stamp: str) -> str:
+    return file_digest(path)
+
+
 def digest_weights(path: str) -> str:
     """The revision of a file of weights, which is a digest of its contents."""
     if not Path(path).is_file():
@@ -42,7 +54,7 @@ def digest_weights(path: str) -> str:
     parts = weight_parts(Path(path))
     if missing := [part.name for part in parts if not part.is_file()]:
         raise VenueError(f"{path}: its shard {missing[0]} is missing.")
-    digests = [file_digest(part) for part in parts]
+    digests = [remembered_digest(part) for part in parts]
     return digests[0] if len(digests) == 1 else fingerprint(digests)
 
 

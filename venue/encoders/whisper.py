@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from venue.common.hardware import fastest_dtype
+from venue.common.rows import slices
 from venue.encoders.base import Network
 from venue.encoders.hub import HubEncoder
-from venue.hardware import fastest_dtype
-from venue.rows import slices
 
 if TYPE_CHECKING:
     import torch
 
 RATE, WINDOW, HOP = 16_000, 400, 160
 PIECE_SECONDS = 11
+CPU_BATCH_PIECES, GPU_BATCH_PIECES = 4, 128
+# Whisper's log-mel scale: the floor of the power, the decades kept below the peak, and the unit.
+LEAST_POWER, DECADES_KEPT, LEVEL_SCALE = 1e-10, 8, 4
 
 
 class Whisper(HubEncoder):
@@ -47,14 +51,11 @@ class Whisper(HubEncoder):
 
         @torch.inference_mode()
         def encode(waves: Sequence[np.ndarray]) -> list[np.ndarray]:
-            pieces = [
-                (owner, np.pad(piece, (0, max(0, 2 * WINDOW - len(piece)))))
-                for owner, wave in enumerate(waves)
-                for piece in np.array_split(wave, -(-len(wave) // (PIECE_SECONDS * RATE)))
-            ]
+            pieces = [(owner, piece) for owner, wave in enumerate(waves) for piece in _pieces(wave)]
             pieces.sort(key=lambda piece: len(piece[1]))  # neighbours then need little padding
             vectors = np.zeros((len(waves), self.views["audio"]), np.float32)
-            for part in slices(len(pieces), 4 if device.type == "cpu" else 128):
+            size = CPU_BATCH_PIECES if device.type == "cpu" else GPU_BATCH_PIECES
+            for part in slices(len(pieces), size):
                 owners, batch = zip(*pieces[part])
                 means = _layer_means(model, *_log_mel(batch, filters))
                 np.add.at(vectors, list(owners), means.cpu().numpy())
@@ -64,10 +65,21 @@ class Whisper(HubEncoder):
         return encode
 
 
+def _pieces(wave: np.ndarray) -> list[np.ndarray]:
+    """Equal pieces of up to `PIECE_SECONDS`, padded to two windows if they are shorter."""
+    n_pieces = math.ceil(len(wave) / (PIECE_SECONDS * RATE))
+    pieces = np.array_split(wave, n_pieces)
+    return [np.pad(piece, (0, max(0, 2 * WINDOW - len(piece)))) for piece in pieces]
+
+
 def _log_mel(
     waves: Sequence[np.ndarray], filters: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Whisper's input (n_waves, n_mels, n_steps), zero past each wave's end, and that mask."""
+    """Whisper's input (n_waves, n_mels, n_steps), zero past each wave's end, and that mask.
+
+    `WhisperFeatureExtractor` pads a batch before it reflects the ends, so with it a wave's features
+    would depend on its neighbours in the batch.
+    """
     import torch
 
     padded = np.zeros((len(waves), max(map(len, waves)) + WINDOW), np.float32)
@@ -86,9 +98,9 @@ def _log_mel(
     steps = torch.tensor([len(wave) // HOP for wave in waves], device=device)
     mask = (torch.arange(spectrum.shape[-1], device=device) < steps[:, None])[:, None]
     power = spectrum.real.square() + spectrum.imag.square()
-    level = (filters @ power * mask).clamp_min(1e-10).log10()
-    level = level.maximum(level.amax((1, 2), keepdim=True) - 8)
-    return (level + 4) / 4 * mask, mask
+    level = (filters @ power * mask).clamp_min(LEAST_POWER).log10()
+    level = level.maximum(level.amax((1, 2), keepdim=True) - DECADES_KEPT)
+    return (level + LEVEL_SCALE) / LEVEL_SCALE * mask, mask
 
 
 def _layer_means(model: Any, mel: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -1,1 +1,1 @@
-"""Metrics, significance and the leakage check."""
+"""Protocols, ablations, metrics, significance and the leakage check."""

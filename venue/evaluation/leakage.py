@@ -6,20 +6,24 @@ import numpy as np
 import pandas as pd
 
 from venue.datasets.splits import crossing
+from venue.training.roles import Roles
 
 
 def find_leaks(
-    items: pd.DataFrame, copies: np.ndarray, split: np.ndarray
+    all_items: pd.DataFrame, roles: Roles, copies: np.ndarray
 ) -> tuple[dict[str, Any], np.ndarray]:
-    """A summary of the leaks among some items, and which of them take part.
+    """A summary of the leaks between the parts, and the positions of the items in them.
 
     `copies` numbers the items so that copies and near-copies share a number.
     """
-    duplicates, shared = crossing(copies, split), crossing(items["group"], split)
+    parts = {"train": roles.train, "valid": roles.valid, "test": roles.test}
+    positions = np.concatenate(list(parts.values()))
+    items, split = all_items.iloc[positions], np.repeat(list(parts), list(map(len, parts.values())))
+    duplicates, shared = crossing(copies[positions], split), crossing(items["group"], split)
     summary = {
         "duplicate_items": int(duplicates.sum()),
         "duplicate_examples": items["id"][duplicates].head(10).tolist(),
         "shared_groups": int(items["group"][shared].nunique()),
         "shared_group_examples": pd.unique(items["group"][shared])[:10].tolist(),
     }
-    return summary, duplicates | shared
+    return summary, positions[duplicates | shared]

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score, precision_recall_fscore_support, top_k_accuracy_score
 
 from venue.taxonomy import Taxonomy
 
-N_BINS = 15
+N_BINS, TOP_K = 15, 5
 
 
 class Outcome(NamedTuple):
@@ -19,27 +21,40 @@ class Outcome(NamedTuple):
     scores: dict[str, float]
 
 
-def class_counts(
-    truth: np.ndarray, answer: np.ndarray, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """For each node: its right answers, its true items and its answers, as three rows."""
-    weights = np.ones(len(truth)) if weights is None else weights
-    size = max(truth.max(), answer.max()) + 1
-    parts = ((truth, weights * (truth == answer)), (truth, weights), (answer, weights))
-    return np.array([np.bincount(nodes, amounts, size) for nodes, amounts in parts])
+def f1_scores(truth: np.ndarray, answer: np.ndarray) -> dict[str, float]:
+    """Micro- and macro-F1. The macro mean is over the classes that are true or answered."""
+    return {
+        f"{average}_f1": float(f1_score(truth, answer, average=average, zero_division=0))
+        for average in ("micro", "macro")
+    }
 
 
-def f1_scores(
-    truth: np.ndarray, answer: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[float, float]:
-    """Micro- and macro-F1. As in scikit-learn, the macro mean is over classes true or answered."""
-    right, true, said = class_counts(truth, answer, weights)
-    seen = true + said > 0
-    return float(right.sum() / true.sum()), float((2 * right[seen] / (true + said)[seen]).mean())
+def class_scores(truth: np.ndarray, answer: np.ndarray) -> pd.DataFrame:
+    """Precision, recall, F1 and the number of test items, for each node true or answered."""
+    nodes = np.union1d(truth, answer)
+    scores = precision_recall_fscore_support(truth, answer, labels=nodes, zero_division=0)
+    table = pd.DataFrame(dict(zip(["precision", "recall", "f1", "n_test"], scores)), nodes)
+    return table.astype({"n_test": int})
+
+
+def top_k_accuracy(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> float:
+    """The share of items whose label is among the five likeliest. A model may lack a label."""
+    columns = pd.Index(classes).get_indexer(truth)
+    known = columns >= 0
+    if len(classes) <= TOP_K or not known.any():
+        return float(known.mean())
+    n_right = top_k_accuracy_score(
+        columns[known], probabilities[known], k=TOP_K, labels=range(len(classes)), normalize=False
+    )
+    return float(n_right / len(truth))
 
 
 def average_precision(relevant: np.ndarray, scores: np.ndarray) -> float:
-    """The mean, over the relevant items, of the precision among all that score as high."""
+    """The mean, over the relevant items, of the precision among all that score as high.
+
+    scikit-learn's gives the same, but would add over a second to each method's evaluation on
+    50,000 items of 188 classes (`python -m experiments.library_choices`).
+    """
     hits, ranked = np.sort(scores[relevant]), np.sort(scores)
     above = len(ranked) - np.searchsorted(ranked, hits)
     return float(((len(hits) - np.searchsorted(hits, hits)) / above).mean())
@@ -49,13 +64,12 @@ def mean_average_precision(
     truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray
 ) -> float:
     """Over the classes that have a test item. One that cannot be predicted scores as chance."""
-    columns = dict(zip(classes.tolist(), probabilities.T))
-    flat = np.zeros(len(truth))
-    return float(
-        np.mean(
-            [average_precision(truth == n, columns.get(n, flat)) for n in np.unique(truth).tolist()]
-        )
-    )
+    columns, flat = dict(zip(classes.tolist(), probabilities.T)), np.zeros(len(truth))
+    precisions = [
+        average_precision(truth == node, columns.get(node, flat))
+        for node in np.unique(truth).tolist()
+    ]
+    return float(np.mean(precisions))
 
 
 def reliability(right: np.ndarray, confidence: np.ndarray) -> np.ndarray:
@@ -97,13 +111,9 @@ def score(
 ) -> Outcome:
     """Score `probabilities` (n_items, n_classes), of which the columns `chosen` are the answers."""
     answer, confidence = classes[chosen], probabilities[np.arange(len(chosen)), chosen]
-    top = min(5, len(classes))
-    best = classes[np.argpartition(-probabilities, top - 1, axis=1)[:, :top]]
-    micro, macro = f1_scores(truth, answer)
     scores = {
-        "micro_f1": micro,
-        "macro_f1": macro,
-        "top5_accuracy": float((best == truth[:, None]).any(axis=1).mean()),
+        **f1_scores(truth, answer),
+        "top5_accuracy": top_k_accuracy(truth, probabilities, classes),
         **tree_scores(truth, answer, taxonomy),
         "mean_average_precision": mean_average_precision(truth, probabilities, classes),
         "calibration_error": calibration_error(truth == answer, confidence),

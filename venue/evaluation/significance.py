@@ -3,9 +3,20 @@
 import numpy as np
 from scipy.stats import ttest_rel
 
-from venue.evaluation.metrics import f1_scores
-
 N_RESAMPLES = 500
+
+
+def weighted_f1(truth: np.ndarray, answer: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Micro- and macro-F1, with each item counted `weights` times.
+
+    scikit-learn's `f1_score` gives the same, but 500 calls of it would add several seconds to each
+    method's evaluation (`python -m experiments.library_choices`).
+    """
+    n_nodes = max(truth.max(), answer.max()) + 1
+    right = np.bincount(truth, weights * (truth == answer), n_nodes)
+    true, said = (np.bincount(nodes, weights, n_nodes) for nodes in (truth, answer))
+    there = true + said > 0
+    return float(right.sum() / true.sum()), float((2 * right[there] / (true + said)[there]).mean())
 
 
 def bootstrap_intervals(
@@ -18,7 +29,7 @@ def bootstrap_intervals(
         np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
         for _ in range(N_RESAMPLES)
     )
-    scores = [f1_scores(truth, answer, times[codes]) for times in draws]
+    scores = [weighted_f1(truth, answer, times[codes]) for times in draws]
     return np.percentile(scores, [2.5, 97.5], axis=0).T
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from venue.errors import VenueError
+from venue.common.errors import VenueError
 
 # Ray's autoscaler looks at no more than this many waiting tasks at a time.
 MAX_DEMAND = 1000

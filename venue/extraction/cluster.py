@@ -16,11 +16,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from venue.errors import VenueError
+from venue.common.errors import VenueError
+from venue.common.rows import slices
 from venue.extraction.capacity import Capacity, Slot, read_capacity
 from venue.extraction.encoding import Job
 from venue.extraction.local import Extractor
-from venue.rows import slices
 
 log = logging.getLogger(__name__)
 

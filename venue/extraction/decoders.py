@@ -10,31 +10,67 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from venue.errors import ItemError, PassingError, VenueError
+from venue.common.errors import ItemError, PassingError, VenueError
 from venue.extraction.worker import Request
 from venue.media.decode import Media
 
 TIMEOUT_SECONDS = 60.0
 SECONDS_PER_MEGABYTE = 1.0
+# A crash gets a second try, since the file may not be its cause.
+TRIES = 2
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class Surroundings(NamedTuple):
+    """What a worker keeps from its start. It is used again only while these stay the same."""
+
+    import_path: str
+    folder: str
+    code: tuple[str, ...]
+    """The digests of the user's encoders, whose modules it may have imported."""
+
+    @classmethod
+    def now(cls, code: Iterable[str]) -> Self:
+        # Python's own imports pass over an entry that is not a string, such as a `Path`.
+        entries = [entry for entry in sys.path if isinstance(entry, str)]
+        folder = ""
+        with suppress(FileNotFoundError):  # it may have been deleted
+            folder = str(Path.cwd())
+        return cls(os.pathsep.join(entries), folder, tuple(code))
+
 
 # Starting a worker takes longer than decoding a few clips, so a few wait for the next call.
 MAX_IDLE = 2
-_idle: list["subprocess.Popen[bytes]"] = []
+_idle: list[tuple["subprocess.Popen[bytes]", Surroundings]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(BrokenPipeError), process:
+        process.kill()
 
 
 @atexit.register
 def _stop_idle() -> None:
     while _idle:
-        with suppress(BrokenPipeError), _idle.pop() as process:
-            process.kill()
+        process, _ = _idle.pop()
+        _stop(process)
+
+
+def _take_idle(wanted: Surroundings) -> "subprocess.Popen[bytes] | None":
+    with suppress(IndexError):
+        while True:
+            process, surroundings = _idle.pop()
+            if surroundings == wanted:
+                return process
+            _stop(process)
+    return None
 
 
 class Failure(NamedTuple):
@@ -47,10 +83,9 @@ class Failure(NamedTuple):
 class Decoder:
     """One worker process, started when needed and again after it dies."""
 
-    def __init__(self) -> None:
-        self.process: subprocess.Popen[bytes] | None = None
-        with suppress(IndexError):
-            self.process = _idle.pop()
+    def __init__(self, code: Iterable[str] = ()) -> None:
+        self.surroundings = Surroundings.now(code)
+        self.process = _take_idle(self.surroundings)
         self.closed = False
         self.lock = threading.Lock()
 
@@ -62,7 +97,7 @@ class Decoder:
                 [sys.executable, "-P", "-c", "from venue.extraction.worker import serve; serve()"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": self.surroundings.import_path},
                 start_new_session=True,  # Ctrl-C is for the parent, which then stops the workers
             )
         self._receive()
@@ -72,11 +107,11 @@ class Decoder:
         return pickle.load(self.process.stdout)
 
     def read(self, request: Request) -> Media | Failure:
-        """Decode one file. A crash gets a second try, since the file may not be its cause."""
+        """Decode one file, within a time that grows with its size."""
         limit = TIMEOUT_SECONDS
         with suppress(OSError, ValueError):
             limit += SECONDS_PER_MEGABYTE * Path(request.path).stat().st_size / 1e6
-        for _ in range(2):
+        for _ in range(TRIES):
             expired = threading.Event()
             timer = threading.Timer(limit, self._expire, [expired])
             try:
@@ -96,6 +131,8 @@ class Decoder:
                 continue
             finally:
                 timer.cancel()
+            if isinstance(reply, VenueError):  # no other file would fare better
+                raise reply
             if isinstance(reply, Exception):
                 is_final = isinstance(reply, ItemError) and not isinstance(reply, PassingError)
                 return Failure(str(reply), retry=not is_final)
@@ -113,19 +150,18 @@ class Decoder:
 
     def _reap(self) -> None:
         if self.process:
-            self.process.kill()
-            with suppress(BrokenPipeError), self.process:
-                pass
+            _stop(self.process)
         self.process = None
 
     def serve(self, next_job: Callable[[], Any], deliver: Callable[[Any, Any], None]) -> None:
         """Decode `(tag, request)` jobs until there are none, then stop or park the process."""
         try:
             while not self.closed and (job := next_job()):
-                deliver(job[0], self.read(job[1]))
+                tag, request = job
+                deliver(tag, self.read(request))
             with self.lock:
                 if self.process and not self.closed and len(_idle) < MAX_IDLE:
-                    _idle.append(self.process)
+                    _idle.append((self.process, self.surroundings))
                     self.process = None
         finally:
             self._reap()
@@ -142,6 +178,7 @@ class Decoded:
 
     MAX_BYTES = 256 << 20
     MAX_ITEMS = 1024
+    MAX_WAIT_SECONDS = 0.5
 
     def __init__(self, jobs: Iterable[tuple[Any, Request]], n_workers: int) -> None:
         self.jobs = iter(jobs)
@@ -179,10 +216,11 @@ class Decoded:
                 self.changed.notify_all()
 
     def take(self, max_bytes: int) -> list[tuple[Any, Media | Failure]] | None:
-        """About `max_bytes` of files, or what half a second brings. None when all are taken."""
+        """About `max_bytes` of files, or what a short wait brings. None when all are taken."""
         with self.changed:
             self.changed.wait_for(
-                lambda: self.bytes >= max_bytes or self._full() or not self.running, 0.5
+                lambda: self.bytes >= max_bytes or self._full() or not self.running,
+                self.MAX_WAIT_SECONDS,
             )
             if self.error:
                 raise VenueError(f"a decoding process could not run: {self.error}")
@@ -190,8 +228,9 @@ class Decoded:
                 return None
             batch, size = [], 0
             while self.waiting and size < max_bytes:
-                batch.append(self.waiting.pop(0))
-                size += _size(batch[-1][1])
+                tag, result = self.waiting.pop(0)
+                batch.append((tag, result))
+                size += _size(result)
             self.bytes -= size
             self.changed.notify_all()
             return batch
@@ -210,10 +249,15 @@ def _size(result: Media | Failure) -> int:
 
 
 @contextmanager
-def decoding(jobs: Iterable[tuple[Any, Request]], n_workers: int) -> Iterator[Decoded]:
-    """Decode `(tag, request)` jobs in the background. No decoding outlives the block."""
+def decoding(
+    jobs: Iterable[tuple[Any, Request]], n_workers: int, code: Sequence[str] = ()
+) -> Iterator[Decoded]:
+    """Decode `(tag, request)` jobs in the background. No decoding outlives the block.
+
+    `code` holds the digests of the user's encoders whose `prepare` the requests carry.
+    """
     decoded = Decoded(jobs, n_workers)
-    decoders = [Decoder() for _ in range(n_workers)]
+    decoders = [Decoder(code) for _ in range(n_workers)]
     threads = [threading.Thread(target=decoded.fill, args=(one,), daemon=True) for one in decoders]
     try:
         for thread in threads:

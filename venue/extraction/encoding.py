@@ -11,6 +11,7 @@ from venue.datasets.content import file_stamp
 from venue.datasets.dataset import Frames
 from venue.datasets.shard_files import Record
 from venue.encoders.base import Encoder, Network
+from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.extraction.decoders import Failure
 from venue.media.decode import Media
 
@@ -28,12 +29,22 @@ class Job(NamedTuple):
     """The stamp that the file had when its key was found."""
 
 
-def load_networks(encoders: dict[str, Encoder], device: torch.device | None) -> dict[str, Network]:
-    """Each encoder's network. `device` may be None if none has one."""
-    return {
-        modality: encoder.loaded(encoder.load, device)  # type: ignore[arg-type]
-        for modality, encoder in encoders.items()
-    }
+class Loaded(NamedTuple):
+    """An encoder with its network on one device."""
+
+    encoder: Encoder
+    network: Network
+
+    @classmethod
+    def on(cls, encoder: Encoder, device: torch.device | None) -> Loaded:
+        """`device` may be None for an encoder that has no network."""
+        network = encoder.loaded(encoder.load, device)  # type: ignore[arg-type]
+        if not callable(network):
+            raise refusal(
+                type(encoder),
+                f"returned {network!r} from `load`. Return a function of a batch of inputs.",
+            )
+        return cls(encoder, lambda inputs: as_arrays(encoder, network(inputs), len(inputs)))
 
 
 def run_network(network: Network, inputs: Sequence[Any]) -> list[np.ndarray | Failure]:
@@ -55,11 +66,21 @@ def run_network(network: Network, inputs: Sequence[Any]) -> list[np.ndarray | Fa
     return run_network(network, inputs[:half]) + run_network(network, inputs[half:])
 
 
-def as_record(key: str, output: np.ndarray | Failure) -> Record:
+def _vector_record(encoder: Encoder, key: str, output: np.ndarray | Failure) -> Record:
     """The record of one vector, or of the failure to make it."""
     if isinstance(output, Failure):
         return Record(key, error=output.reason, retry=output.retry)
+    check_shape(encoder, output)
     return Record(key, output)
+
+
+def _picture_record(
+    encoder: Encoder, key: str, output: np.ndarray, media: Media, keep_frames: bool
+) -> Record:
+    """The record of the mean of a picture's frames (n_frames, width)."""
+    check_shape(encoder, output, len(media.times))
+    frames = Frames(media.times, output, media.duration) if keep_frames else None
+    return Record(key, output.mean(axis=0), frames, signature=media.signature)
 
 
 def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
@@ -69,29 +90,42 @@ def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
     return media
 
 
+def encode_captions(batch: Sequence[Job], loaded: Loaded) -> list[Record]:
+    """A record for each caption."""
+    encoder, network = loaded
+    inputs = [encoder.prepare(job.input) if encoder.prepare else job.input for job in batch]
+    outputs = run_network(network, inputs)
+    return [_vector_record(encoder, job.key, output) for job, output in zip(batch, outputs)]
+
+
 def encode_media(
-    batch: Sequence[tuple[Job, Media | Failure]], networks: dict[str, Network], keep_frames: bool
+    batch: Sequence[tuple[Job, Media | Failure]], loaded: dict[str, Loaded], keep_frames: bool
 ) -> dict[str, list[Record]]:
     """A record for each file and each modality wanted of it."""
-    records: dict[str, list[Record]] = {modality: [] for modality in networks}
     batch = [(job, _unless_changed(job, media)) for job, media in batch]
-    for modality, network in networks.items():
-        usable = []
-        for job, media in batch:
-            if modality not in job.modalities:
-                continue
-            if isinstance(media, Failure):
-                records[modality].append(as_record(job.key, media))
-            elif (signal := media.frames if modality == "visual" else media.sound) is None:
-                records[modality].append(Record(job.key, error=media.errors.get(modality, "")))
-            else:
-                usable.append((job.key, media, signal))
-        outputs = run_network(network, [signal for _, _, signal in usable])
-        for (key, media, _), output in zip(usable, outputs):
-            if modality == "visual" and not isinstance(output, Failure):
-                frames = Frames(media.times, output, media.duration) if keep_frames else None
-                vector = output.mean(axis=0)
-                records[modality].append(Record(key, vector, frames, signature=media.signature))
-            else:
-                records[modality].append(as_record(key, output))
+    records = {}
+    for modality in loaded:
+        files = [(job.key, media) for job, media in batch if modality in job.modalities]
+        records[modality] = _encode_modality(modality, files, loaded[modality], keep_frames)
+    return records
+
+
+def _encode_modality(
+    modality: str, files: Sequence[tuple[str, Media | Failure]], loaded: Loaded, keep_frames: bool
+) -> list[Record]:
+    encoder, network = loaded
+    records, usable, signals = [], [], []
+    for key, media in files:
+        if isinstance(media, Failure):
+            records.append(_vector_record(encoder, key, media))
+        elif (signal := media.frames if modality == "visual" else media.sound) is None:
+            records.append(Record(key, error=media.errors.get(modality, "")))
+        else:
+            usable.append((key, media))
+            signals.append(signal)
+    for (key, media), output in zip(usable, run_network(network, signals)):
+        if modality == "visual" and not isinstance(output, Failure):
+            records.append(_picture_record(encoder, key, output, media, keep_frames))
+        else:
+            records.append(_vector_record(encoder, key, output))
     return records

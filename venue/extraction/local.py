@@ -1,26 +1,31 @@
 """Extraction on one machine: decoding, encoding and writing at once, behind bounded queues."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Self
 
+from venue.common.hardware import count_cores, find_devices
+from venue.common.plugins import reference_of
+from venue.common.progress import Advance
+from venue.common.rows import slices
 from venue.datasets.shard_files import Record
 from venue.datasets.shards import ShardSet
-from venue.encoders.base import Encoder, Network
+from venue.encoders.base import Encoder
 from venue.extraction.decoders import decoding
-from venue.extraction.encoding import Job, as_record, encode_media, load_networks, run_network
+from venue.extraction.encoding import Job, Loaded, encode_captions, encode_media
+from venue.extraction.shipping import Prepare, ship
 from venue.extraction.worker import Request
-from venue.hardware import count_cores, find_devices
-from venue.progress import Advance
-from venue.rows import slices
 
 # The most work that a kill can lose, and the most rows in a shard.
 FLUSH_SECONDS, SHARD_ROWS = 3.0, 4096
 # About 32 frames at a time on a CPU, and 400 on a GPU.
 CPU_BATCH_BYTES, GPU_BATCH_BYTES = 4 << 20, 64 << 20
+BATCH_CAPTIONS = 512
+# So that one batch is gathered while another is encoded.
+LANES_PER_GPU = 2
 
 
 class ShardWriter:
@@ -71,51 +76,74 @@ class Extractor:
             if files:
                 self._files(files, writer, advance)
             if captions:
-                encoder = {"text": self.encoders["text"]}
-                network = load_networks(encoder, find_devices(self.device)[0])["text"]
-                for batch in (captions[part] for part in slices(len(captions), 512)):
-                    outputs = run_network(network, [job.input for job in batch])
-                    writer.add({"text": [as_record(j.key, out) for j, out in zip(batch, outputs)]})
-                    advance(len(batch))
+                self._captions(captions, writer, advance)
         return len(jobs)
 
-    def _request(self, job: Job) -> Request:
-        request = Request(job.input)
-        if "visual" in job.modalities:
-            visual = self.encoders["visual"]
-            request = request._replace(
-                sampling=visual.sampling, prepare_frames=visual.prepare, with_signature=True
-            )
-        if "audio" in job.modalities:
-            audio = self.encoders["audio"]
-            request = request._replace(rate=audio.rate, prepare_sound=audio.prepare)
-        return request
+    def _devices(self, encoders: Iterable[Encoder]) -> Sequence[Any]:
+        """The devices to encode on. Finding them imports torch, which only a network needs."""
+        on_torch = any(encoder.has_network for encoder in encoders)
+        return find_devices(self.device) if on_torch else [None]
+
+    def _captions(self, jobs: Sequence[Job], writer: ShardWriter, advance: Advance) -> None:
+        encoder = self.encoders["text"]
+        loaded = Loaded.on(encoder, self._devices([encoder])[0])
+        for batch in (jobs[part] for part in slices(len(jobs), BATCH_CAPTIONS)):
+            writer.add({"text": encode_captions(batch, loaded)})
+            advance(len(batch))
 
     def _files(self, jobs: Sequence[Job], writer: ShardWriter, advance: Advance) -> None:
         wanted = {modality for job in jobs for modality in job.modalities}
         encoders = {name: encoder for name, encoder in self.encoders.items() if name in wanted}
+        prepares = {name: _prepare_for_workers(encoder) for name, encoder in encoders.items()}
+        requests = ((job, _request(job, encoders, prepares)) for job in jobs)
         n_workers = min(self.workers or count_cores(), len(jobs))
+        code = [one.mark.code for one in self.encoders.values() if one.mark and one.prepare]
         # Decoding starts first, and fills its queue while torch and the weights load.
-        with decoding(((job, self._request(job)) for job in jobs), n_workers) as decoded:
-            on_torch = any(encoder.has_network for encoder in encoders.values())
-            devices: Sequence[Any] = find_devices(self.device) if on_torch else [None]
-            on_gpu = on_torch and devices[0].type == "cuda"
-            size = GPU_BATCH_BYTES if on_gpu else CPU_BATCH_BYTES
-            # Two lanes to a GPU, so that one batch is gathered while another is encoded.
-            lanes = [load_networks(encoders, device) for device in devices] * (2 if on_gpu else 1)
+        with decoding(requests, n_workers, code) as decoded:
+            devices = self._devices(encoders.values())
+            on_gpu = devices[0] is not None and devices[0].type == "cuda"
+            batch_bytes = GPU_BATCH_BYTES if on_gpu else CPU_BATCH_BYTES
+            lanes = [
+                {name: Loaded.on(encoder, device) for name, encoder in encoders.items()}
+                for device in devices
+            ]
+            lanes *= LANES_PER_GPU if on_gpu else 1
 
-            def step(networks: dict[str, Network]) -> tuple[int, dict[str, list[Record]]] | None:
-                batch = decoded.take(size)
+            def step(lane: dict[str, Loaded]) -> tuple[int, dict[str, list[Record]]] | None:
+                batch = decoded.take(batch_bytes)
                 if batch is None:
                     return None
-                return len(batch), encode_media(batch, networks, self.keep_frames)
+                return len(batch), encode_media(batch, lane, self.keep_frames)
 
             with ThreadPoolExecutor(len(lanes)) as pool:
-                running = {pool.submit(step, networks): networks for networks in lanes}
+                running = {pool.submit(step, lane): lane for lane in lanes}
                 while running:
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        networks = running.pop(future)
+                        lane = running.pop(future)
                         if result := future.result():
-                            running[pool.submit(step, networks)] = networks
-                            writer.add(result[1])
-                            advance(result[0])
+                            running[pool.submit(step, lane)] = lane
+                            n_files, records = result
+                            writer.add(records)
+                            advance(n_files)
+
+
+def _prepare_for_workers(encoder: Encoder) -> Prepare | None:
+    """A built-in encoder's `prepare` is sent by its name, and a user's with its code."""
+    if encoder.prepare and encoder.mark:
+        return ship(encoder.prepare, reference_of(type(encoder)))
+    return encoder.prepare
+
+
+def _request(
+    job: Job, encoders: dict[str, Encoder], prepares: dict[str, Prepare | None]
+) -> Request:
+    request = Request(job.input)
+    if "visual" in job.modalities:
+        request = request._replace(
+            sampling=encoders["visual"].sampling,
+            prepare_frames=prepares["visual"],
+            with_signature=True,
+        )
+    if "audio" in job.modalities:
+        request = request._replace(rate=encoders["audio"].rate, prepare_sound=prepares["audio"])
+    return request

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from venue import progress
-from venue.datasets.content import KeyLog, file_stamp, find_keys
+from venue.common import progress
+from venue.datasets.content import KeyLog, absent_stamp, file_stamp, find_keys
 from venue.datasets.stored import KEY_COLUMNS, caption_keys
 from venue.extraction.encoding import Job
 from venue.extraction.local import Extractor
@@ -29,11 +29,13 @@ def add_keys(
 ) -> pd.DataFrame:
     """Add each file's `_stamp`, and the keys under which features are stored.
 
-    Only the files of the items `chosen` are read. The others have their stamp for a key.
+    Only the files of the items `chosen` are looked at. The others count as absent.
     """
     paths = items["path"].to_numpy()
-    stamps = np.array([path and file_stamp(path) for path in paths], object)
-    keys, files = stamps.copy(), chosen[paths[chosen] != ""]
+    files = chosen[paths[chosen] != ""]
+    stamps = np.array([path and absent_stamp(path) for path in paths], object)
+    stamps[files] = list(map(file_stamp, paths[files]))
+    keys = stamps.copy()
     keys[files] = find_keys(paths[files].tolist(), stamps[files].tolist(), log, cluster)
     return items.assign(_stamp=stamps, _media_key=keys, _text_key=caption_keys(items["caption"]))
 

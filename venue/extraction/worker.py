@@ -5,18 +5,22 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from venue.errors import ItemError, PassingError
+from venue.common.errors import ItemError, PassingError, VenueError
+from venue.extraction.shipping import Prepare
 from venue.media.decode import Media, decode
 from venue.media.sampling import Sampling
-from venue.media.signature import signature
+from venue.media.signature import signatures
 from venue.media.source import OUT_OF_MEMORY
 
-Prepare = Callable[[np.ndarray], np.ndarray]
+PARENT_POLL_SECONDS = 0.5
+# torch's threads wait for each other, and must not wait for a decoder too.
+NICENESS = 5
 
 
 class Request(NamedTuple):
@@ -35,7 +39,7 @@ def answer(request: Request) -> Media | ItemError:
     try:
         media = decode(request.path, request.sampling, request.rate)
         if media.frames is not None and request.with_signature:
-            media.signature = signature(media.frames)
+            media.signature = signatures(media.frames, _opening_frame(request, media))
         if media.frames is not None and request.prepare_frames:
             media.frames = request.prepare_frames(media.frames)
         if media.sound is not None and request.prepare_sound:
@@ -47,10 +51,21 @@ def answer(request: Request) -> Media | ItemError:
     return media
 
 
+def _opening_frame(request: Request, media: Media) -> np.ndarray | None:
+    """A clip's first frame, which is decoded now if it was not sampled. A photo has none."""
+    assert request.sampling and media.frames is not None
+    if media.times[0] == 0:
+        return media.frames[0] if len(media.frames) > 1 else None
+    with suppress(ItemError):  # the frames that were sampled are whole all the same
+        frames = decode(request.path, replace(request.sampling, at=0.0), None).frames
+        return None if frames is None else frames[0]
+    return None
+
+
 def _leave_with(parent: int) -> None:
     """A parent that is killed outright cannot stop a worker that is stuck in a decoder."""
     while os.getppid() == parent:
-        time.sleep(0.5)
+        time.sleep(PARENT_POLL_SECONDS)
     os._exit(1)
 
 
@@ -60,7 +75,7 @@ def serve() -> None:
     os.dup2(2, 1)  # whatever a library prints must not get into the replies
     threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(5)  # torch's threads wait for each other, and must not wait for a decoder too
+        os.nice(NICENESS)
     try:
         pickle.dump("ready", replies)
         while True:
@@ -69,6 +84,8 @@ def serve() -> None:
             reply: Media | Exception
             try:
                 reply = answer(request)
+            except VenueError as error:
+                reply = error
             except Exception as error:
                 reply = RuntimeError(f"{type(error).__name__}: {error}")
             pickle.dump(reply, replies, protocol=5)

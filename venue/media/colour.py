@@ -13,6 +13,8 @@ _TO_BT709 = {
     DCI_P3: _FROM_P3,
     DISPLAY_P3: _FROM_P3,
 }
+# Reference white (BT.2408), and the share of it above which highlights roll off.
+WHITE_NITS, KNEE, ABOVE_KNEE = 203, 0.7, 0.3
 
 
 def is_standard(primaries: int, transfer: int) -> bool:
@@ -23,9 +25,9 @@ def is_standard(primaries: int, transfer: int) -> bool:
 def to_standard(signal: np.ndarray, primaries: int, transfer: int) -> np.ndarray:
     """Turn RGB values in [0, 1] whose tags are not standard into 8-bit sRGB."""
     if transfer in (PQ, HLG):
-        # 203 nits is reference white (BT.2408). Highlights roll off above a knee.
-        light = _in_bt709(_nits(signal, transfer) / 203, primaries)
-        light = np.where(light < 0.7, light, 0.7 + 0.3 * np.tanh((light - 0.7) / 0.3))
+        light = _in_bt709(_nits(signal, transfer) / WHITE_NITS, primaries)
+        rolled_off = KNEE + ABOVE_KNEE * np.tanh((light - KNEE) / ABOVE_KNEE)
+        light = np.where(light < KNEE, light, rolled_off)
         shown = light ** (1 / 2.4)
     else:
         light = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)

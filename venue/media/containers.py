@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import av
 from av.container import InputContainer
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media.sampling import MAX_PIXELS
 
 # Self-contained formats only. Playlists and scripts (hls, concat, dash) would open other files.

@@ -9,13 +9,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from venue.errors import ItemError, VenueError
+from venue.common.errors import ItemError, VenueError
+from venue.common.outputs import replacing
 from venue.media import containers
 from venue.media.photos import is_photo, read_photo
 from venue.media.sampling import Sampling
 from venue.media.source import open_source
 from venue.media.timeline import Timeline
-from venue.outputs import replacing
 
 TIMEOUT_SECONDS = 300
 # A key frame is decoded before it is shown, and some formats seek by the earlier of the two times.

@@ -10,8 +10,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media import containers
+from venue.media.arrays import is_array, read_array
 from venue.media.blanks import Images, without_blanks
 from venue.media.photos import is_photo, read_photo
 from venue.media.sampling import Sampling, check_duration
@@ -44,13 +45,14 @@ def decode(path: str, sampling: Sampling | None, rate: int | None) -> Media:
     """
     with open_source(path) as file:
         if is_photo(file):
-            return _decode_photo(file, sampling) if sampling else Media()
+            return _silent(*read_photo(file, sampling), sampling) if sampling else Media()
+        if is_array(file):
+            return _silent(*read_array(path, sampling), sampling) if sampling else Media()
         with containers.refusing_damage(), containers.open_container(file) as container:
             return _Clip(file, container, sampling, rate).decode()
 
 
-def _decode_photo(file: BinaryIO, sampling: Sampling) -> Media:
-    images, duration = read_photo(file, sampling)
+def _silent(images: Images, duration: float, sampling: Sampling) -> Media:
     times, frames = _stacked(images, sampling)
     return Media(frames, times, duration)
 

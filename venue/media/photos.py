@@ -10,7 +10,7 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media import colour
 from venue.media.blanks import Images, without_blanks
 from venue.media.sampling import MAX_PIXELS, Sampling, check_duration, check_pixels
@@ -36,6 +36,8 @@ _TURNS = {
 }
 # A JPEG is decoded at a fraction of its size, but at no less than this many times what is wanted.
 OVERSAMPLING = 3
+# Browsers show a frame that asks for up to this many milliseconds for this many seconds instead.
+TOO_BRIEF_MS, BRIEF_FRAME_SECONDS = 10, 0.1
 
 
 def is_photo(file: BinaryIO) -> bool:
@@ -66,6 +68,12 @@ def read_photo(file: BinaryIO, sampling: Sampling) -> tuple[Images, float]:
         raise ItemError(f"the photo cannot be decoded: {reason}") from None
 
 
+def scale(image: Image.Image, sampling: Sampling) -> Image.Image:
+    """A picture at the size that `sampling` wants, before any crop."""
+    resample = Image.Resampling[sampling.interpolation.upper()]
+    return image.resize(sampling.scaled(*image.size), resample)
+
+
 class _Photo:
     """An open photo, whose current frame can be had as it should be shown."""
 
@@ -77,8 +85,7 @@ class _Photo:
     def picture(self) -> np.ndarray:
         """Scaling comes first, so that a large photo is in memory only once."""
         self.opened.load()
-        resample = Image.Resampling[self.sampling.interpolation.upper()]
-        image = _opaque(self.opened).resize(self.sampling.scaled(*self.opened.size), resample)
+        image = scale(_opaque(self.opened), self.sampling)
         if (turn := self._turn()) is not None:
             image = image.transpose(turn)
         return self._in_srgb(image)
@@ -144,7 +151,8 @@ def _sample_animation(photo: _Photo) -> tuple[Images, float]:
     def fetch(moments: Sequence[float]) -> Images:
         images = {}
         opened.seek(0)
-        for number in np.unique(np.searchsorted(starts, np.add(moments, 1e-6)).clip(1) - 1):
+        n_started = np.searchsorted(starts, np.add(moments, 1e-6))
+        for number in np.unique(n_started.clip(1) - 1):
             opened.seek(frames[number])
             images[float(starts[number])] = photo.picture()
         return images
@@ -157,4 +165,4 @@ def _seconds_shown(opened: Image.Image, frame: int) -> float:
     opened.seek(frame)
     opened.load()  # Pillow learns a frame's duration only by decoding it
     milliseconds = opened.info.get("duration", 0)
-    return milliseconds / 1000 if milliseconds > 10 else 0.1  # as browsers do
+    return milliseconds / 1000 if milliseconds > TOO_BRIEF_MS else BRIEF_FRAME_SECONDS

@@ -6,10 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 
 MAX_PIXELS = 250_000_000
 MAX_SECONDS = 12 * 3600
+MAX_ASPECT = 100
+# A last part of a clip gets a frame of its own if it lacks no more than this share of an interval.
+ROUND_UP_SHARE = 0.4
 Fit = Literal["stretch", "crop", "squash", "border", "within"]
 Interpolation = Literal["bilinear", "bicubic", "lanczos"]
 
@@ -36,7 +39,8 @@ class Sampling:
 
     def count(self, duration: float) -> int:
         """How many frames a clip of this length gives."""
-        return min(max(int(duration / self.interval + 0.4), self.min_frames), self.max_frames)
+        n_intervals = int(duration / self.interval + ROUND_UP_SHARE)
+        return min(max(n_intervals, self.min_frames), self.max_frames)
 
     def moments(self, duration: float) -> list[float]:
         """The seconds at which frames are wanted: `at`, or the middles of equal slots."""
@@ -51,8 +55,8 @@ class Sampling:
             return self.size, self.size
         if self.fit == "squash":
             return self.shorter, self.shorter
-        if max(width, height) > 100 * min(width, height):
-            raise ItemError("the picture is over 100 times as long as it is wide")
+        if max(width, height) > MAX_ASPECT * min(width, height):
+            raise ItemError(f"the picture is over {MAX_ASPECT} times as long as it is wide")
         if self.fit == "border":
             ratio = max(width, height) / self.shorter
             return max(1, round(width / ratio)), max(1, round(height / ratio))

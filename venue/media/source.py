@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from venue.errors import ItemError, PassingError
+from venue.common.errors import ItemError, PassingError
 
 OUT_OF_MEMORY = "there was not enough memory to decode it"
 _FURTHEST = 2**63 - 1

@@ -3,6 +3,8 @@
 import numpy as np
 
 RATE, WINDOW, N_BINS = 22_050, 1024, 512
+# Keeps the logarithm of silence finite.
+MAGNITUDE_FLOOR = 1e-3
 
 
 def mean_log_spectrum(wave: np.ndarray) -> np.ndarray:
@@ -11,4 +13,4 @@ def mean_log_spectrum(wave: np.ndarray) -> np.ndarray:
 
     wave = np.pad(wave, (0, max(0, WINDOW - len(wave))))
     magnitude = np.abs(stft(wave, n_fft=WINDOW, hop_length=WINDOW // 2, center=False)[1:])
-    return np.log(magnitude + 1e-3).mean(axis=1)
+    return np.log(magnitude + MAGNITUDE_FLOOR).mean(axis=1)

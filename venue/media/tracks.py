@@ -7,7 +7,7 @@ from typing import Any
 import av
 import numpy as np
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media.blanks import Images
 from venue.media.downmix import downmix
 from venue.media.frames import FrameConverter
@@ -17,6 +17,8 @@ from venue.media.timeline import Timeline
 # Sound longer than a minute is sampled: six excerpts of ten seconds.
 EXCERPTS, EXCERPT_SECONDS = 6, 10.0
 SILENCE = 1e-5  # under the smallest step of 16-bit sound
+# Sound is damaged if under this share of it decodes, less what a codec may drop at its ends.
+LEAST_DECODED_SHARE, DROPPED_SECONDS = 0.25, 0.5
 
 
 class Track:
@@ -152,7 +154,8 @@ class AudioTrack(Track):
         self.frames += self.decode(None)
         parts = list(self._waves())
         seconds = min(self.seconds, EXCERPTS * EXCERPT_SECONDS)
-        if not parts or sum(map(len, parts)) < 0.25 * (seconds - 0.5) * self.rate:
+        least_samples = LEAST_DECODED_SHARE * (seconds - DROPPED_SECONDS) * self.rate
+        if not parts or sum(map(len, parts)) < least_samples:
             raise ItemError(self.problem)
         wave = np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0)
         return wave if np.abs(wave).max() > SILENCE else None

@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal
 import av
 from av.container import InputContainer
 
-from venue.errors import ItemError
+from venue.common.errors import ItemError
 from venue.media.containers import format_of
 from venue.media.source import read_at, size_of
 from venue.media.tracks import Track

@@ -1,17 +1,19 @@
 """The methods, as scikit-learn estimators. They know arrays and a taxonomy, never files."""
 
-from venue.models.deep import Deep
-from venue.models.ga_plrm import GaPlrm
-from venue.models.logistic import Logistic
-from venue.models.mvda import MvdaRmtl
-from venue.models.regmvmt import RegMvmt, RegMvmtPlus
-from venue.models.rmtl import Rmtl
-from venue.models.srmtl import Srmtl
-from venue.models.svm_fusion import SvmFusion
-from venue.models.trumann import Trumann, TrumannUniform
-from venue.models.yardsticks import Majority, Ridge
+from venue.models.base import Classifier
+from venue.models.deep.estimator import Deep
+from venue.models.kernel.ga_plrm import GaPlrm
+from venue.models.kernel.svm_fusion import SvmFusion
+from venue.models.linear.logistic import Logistic
+from venue.models.linear.mvda import MvdaRmtl
+from venue.models.linear.regmvmt import RegMvmt, RegMvmtPlus
+from venue.models.linear.ridge import Ridge
+from venue.models.linear.rmtl import Rmtl
+from venue.models.linear.srmtl import Srmtl
+from venue.models.linear.trumann import Trumann, TrumannUniform
+from venue.models.majority import Majority
 
-METHODS = {
+BUILT_IN: dict[str, type[Classifier]] = {
     "deep": Deep,
     "trumann": Trumann,
     "trumann-uniform": TrumannUniform,
@@ -26,3 +28,5 @@ METHODS = {
     "ridge": Ridge,
     "logistic": Logistic,
 }
+METHODS = dict(BUILT_IN)
+"""The methods by name. A user may add their own."""

@@ -1,63 +1,78 @@
 """What every method shares: scikit-learn's interface, missing views and calibration."""
 
-import inspect
-import reprlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from numbers import Real
-from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
-from venue.errors import VenueError
-from venue.hardware import find_device
+from venue.common.errors import VenueError
+from venue.common.hardware import find_device
+from venue.common.rows import Rows
 from venue.models import parameters
-from venue.models.calibration import calibrated_patterns, fit_gates
+from venue.models.calibration import (
+    SCORED_ROWS,
+    calibrated_patterns,
+    fit_gates,
+    reduced_to,
+    smoothing_for,
+)
 from venue.models.linalg import stream, to_tensor
 from venue.models.problem import Problem, Validation, sample_rows
+from venue.models.tunable import Grid, Tunable, estimator
 from venue.models.views import Views, ViewSpec
-from venue.rows import Rows
 from venue.taxonomy import Taxonomy
 
-T = TypeVar("T")
-Grid = dict[str, Sequence[Any]]
+__all__ = ["Classifier", "Grid", "estimator"]
+
+# With no held-out rows, calibration uses this many training rows.
+MAX_CALIBRATION_TRAINING_ROWS = 500
 # `Views.patterns` refuses huge values as the rows pass, which saves a pass of its own.
 _CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(kind: type[T]) -> type[T]:
-    """Make a class's annotated fields its parameters, with scikit-learn's kind of `__init__`."""
-    return dataclass(eq=False, repr=False, kw_only=True)(kind)
-
-
 @estimator
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(ClassifierMixin, Tunable):
     """A method. A subclass implements `_fit` and `_evidence`, and lists its `grid`.
 
     Evidence is one or more terms of class scores. The logits are their sum under weights, called
     gates, which `calibrate` fits for each pattern of missing views.
 
-    Every method takes these parameters:
-
-    taxonomy: the tree in which the labels are names, paths or ids. Without one they are flat.
-    views: the widths of the blocks of columns, as a list or by name. NaN marks a missing view.
-    device: "auto", "cpu" or "cuda".
-    random_state: the seed.
-
     A parameter that was given, even at its default value, is neither tuned nor replaced.
+    A subclass's attributes that end in `_` are saved with the model.
+
+    Parameters
+    ----------
+    taxonomy : Taxonomy, default=None
+        The tree in which the labels are names, paths or ids. Without one they are flat.
+    views : list of int or dict of str to int, default=None
+        The widths of the blocks of columns. NaN marks a missing view.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where it is fitted and run.
+    random_state : int, RandomState or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    counts_ : ndarray of shape (n_classes,)
+        The training rows of each class.
+    n_features_in_ : int
+        The number of columns.
+    gates_ : ndarray of shape (n_patterns, n_terms)
+        The calibrated weights of the evidence, for each pattern of missing modalities.
+    history_ : sequence of float
+        The objective as the fit went on. Empty for a method that does not iterate.
+    note_ : str
+        What a report should say of the fit, such as an approximation, or "".
     """
 
-    grid: ClassVar[Grid] = {}
-    """The values that tuning tries. The last parameter varies fastest, and ties go to the first."""
-    applied_parameters: ClassVar[tuple[str, ...]] = ()
-    """Parameters that act only on scoring, so that trying them needs no new fit."""
     on_sums: ClassVar[bool] = False
     """Whether it sees the training rows only through their sums."""
     max_unlabelled: ClassVar[int] = 0
@@ -68,47 +83,38 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """Whether the taxonomy shapes its fit."""
     raw_attributes: ClassVar[tuple[str, ...]] = ()
     """Fitted attributes that are training rows, in which NaN marks a missing view."""
+    starts_from_names: ClassVar[bool] = False
+    """Whether it takes `classes`, `names` and `prior`, and can predict classes with no rows."""
+    takes_groups: ClassVar[bool] = False
+    """Whether it takes `groups` and `group_weights` in place of the taxonomy's nodes."""
+    resumes: ClassVar[bool] = False
+    """Whether it saves its progress to `Problem.checkpoint`, and goes on from there."""
+    fitted_attributes: ClassVar[tuple[str, ...]] = (
+        "classes_",
+        "counts_",
+        "n_features_in_",
+        "feature_names_in_",
+        "gates_",
+    )
+    """What this class, beside its bases, learns in a fit. A saved model holds just these."""
+
+    # For the methods that set neither. An annotation would make them parameters.
+    history_ = cast(Sequence[float], ())
+    note_ = ""
 
     taxonomy: Annotated[Taxonomy | None, parameters.TREE] = None
     views: Annotated[ViewSpec, parameters.VIEWS] = None
     device: Annotated[str, parameters.DEVICE] = "auto"
     random_state: Annotated[Any, parameters.SEED] = 0
 
-    def __new__(cls, *by_position: Any, **by_name: Any) -> Self:
-        # Within `__init__`, a default that was given and one that was left out look the same.
-        self = super().__new__(cls)
-        in_order = list(inspect.signature(cls.__init__).parameters)[1:]
-        self._given = frozenset([*in_order[: len(by_position)], *by_name])
-        return self
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, which then count as given."""
-        super().set_params(**params)
-        self._given: frozenset[str] = self._given.union(params)
-        return self
-
-    def __sklearn_clone__(self) -> Self:
-        twin: Self = super().__sklearn_clone__()
-        twin._given = self._given  # cloning hands the constructor every parameter
-        return twin
-
-    def was_given(self, name: str) -> bool:
-        """Whether a parameter was chosen: in the constructor, by `set_params` or by assignment."""
-        return name in self._given or parameters.differs_from_default(self, name)
-
-    def whole_grid(self) -> Grid:
-        """The grid, with the parameters that were given still in it."""
-        return self.grid
-
-    def check_parameters(self) -> None:
-        """Refuse the parameters that are wrong whatever the data."""
-        for name, rule in self._rules().items():
-            self._require(name, rule.allows(getattr(self, name)), rule.wanted)
-
-    def _rules(self) -> dict[str, parameters.Rule]:
-        return {
-            field.name: rule for field in fields(self) for rule in parameters.rules_of(field.type)
-        }
+    @classmethod
+    def declared_attributes(cls) -> list[str]:
+        """The `fitted_attributes` of this class and of all its bases."""
+        return [
+            name
+            for base in reversed(cls.__mro__)
+            for name in vars(base).get("fitted_attributes", ())
+        ]
 
     def without_tree(self) -> dict[str, Any]:
         """The parameters under which no two classes are related."""
@@ -117,23 +123,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def completion_variants(self) -> dict[str, dict[str, Any]]:
         """The parameters for each way in which it can treat a missing view, if it has a choice."""
         return {}
-
-    def sweep(self) -> Grid:
-        """The values at which to show its sensitivity to each parameter, with the present one."""
-        present = self.get_params()
-        sweep: Grid = {}
-        for name, tried in self.whole_grid().items():
-            values = list(tried) if present[name] in tried else [*tried, present[name]]
-            are_numbers = all(isinstance(value, Real) for value in values)
-            sweep[name] = sorted(values) if are_numbers else values
-        return sweep
-
-    def _multiples(self, name: str, factors: Sequence[float]) -> list[Any]:
-        """A parameter's present value, and those multiples of it that it can take."""
-        present, rule = getattr(self, name), self._rules()[name]
-        is_count = isinstance(getattr(type(self), name), int)  # as its default is
-        multiples = [round(present * f) if is_count else float(f"{present * f:g}") for f in factors]
-        return sorted(filter(rule.allows, {present, *multiples}))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -148,9 +137,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _starting_gates(self) -> np.ndarray:
+        """Each term's weight before calibration, (n_terms,)."""
         return np.ones(1)
 
-    def _gate_trust(self) -> float:
+    def _reset_gates(self, views: Views) -> None:
+        n_patterns = views.complete + 1
+        self.gates_ = np.tile(self._starting_gates(), (n_patterns, 1))
+
+    def _gate_penalty(self) -> float:
         """How firmly calibration holds to the starting gates; 0 if they are a mere guess."""
         return 0.0
 
@@ -188,7 +182,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._fit(problem)
         except torch.linalg.LinAlgError as error:
             raise self._breakdown("its equations are singular") from error
-        self.gates_ = np.tile(self._starting_gates(), (problem.views.complete + 1, 1))
+        self._reset_gates(problem.views)
         for name, value in vars(self).items():
             if name.endswith("_") and name not in self.raw_attributes and not _is_finite(value):
                 raise self._breakdown(f"its {name} is not finite")
@@ -206,7 +200,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise self._breakdown("its scores are not finite")
         return evidence
 
-    def settled(self, fold_models: Sequence[Self]) -> dict[str, Any]:
+    def refit_parameters(self, fold_models: Sequence[Self]) -> dict[str, Any]:
         """Parameters that these fits found on held-out rows, for a refit that has none."""
         return {}
 
@@ -214,38 +208,51 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Calibrate on a problem's held-out rows, or failing that, warily, on its training rows."""
         if problem.valid is not None and len(problem.valid.y):
             return self.calibrate([(self, problem.valid)])
-        if self._gate_trust():  # its starting gates are already calibrated
+        if self._gate_penalty():  # its starting gates are already calibrated
             return self
-        rows = sample_rows(len(problem.y), 500)
+        rows = sample_rows(len(problem.y), MAX_CALIBRATION_TRAINING_ROWS)
         seen = Validation(problem.rows[rows].read(), problem.y[rows])
-        # Laplace's rule of succession, for the rows that a typical class has.
-        return self.calibrate([(self, seen)], 1 / (2 + np.median(self.counts_[seen.y])))
+        # A fit has seen these rows, so it is trusted only as far as a typical class has rows.
+        typical_count = float(np.median(self.counts_[seen.y]))
+        return self.calibrate([(self, seen)], smoothing_for(typical_count))
 
-    def calibrate(self, held_out: Iterable[tuple[Self, Validation]], doubt: float = 0.0) -> Self:
+    def calibrate(
+        self, held_out: Iterable[tuple[Self, Validation]], label_smoothing: float = 0.0
+    ) -> Self:
         """Fit the gates to rows that each of some models of these classes has not been fitted to.
 
         A pattern's gates come from every row that has its modalities, with the others hidden.
         """
         views, device = self._views, find_device(self.device)
-        held = [(model, to_tensor(x, device), to_tensor(y, device)) for model, (x, y) in held_out]
+        on_device = [(model, *valid.to(device)) for model, valid in held_out]
         for pattern in calibrated_patterns(views):
             evidence, labels = [], []
-            for model, x, y in held:
-                rows = (views.patterns(x) & pattern == pattern).nonzero()[:, 0]
-                for part in rows.split(2048) if len(rows) else []:
-                    shown = x[part].masked_fill_(~views.columns(pattern, device), torch.nan)
+            for model, x, y in on_device:
+                for shown, shown_labels in reduced_to(pattern, x, y, views):
                     evidence.append(model._finite_evidence(shown))
-                    labels.append(y[part])
-            if labels:
-                y = torch.cat(labels)
-                start, least = self._starting_gates(), 1 / (len(y) + 2)
-                gates = fit_gates(
-                    torch.cat(evidence, 1), y, start, self._gate_trust(), max(doubt, least)
-                )
-                if not _is_finite(gates):
-                    raise self._breakdown("its calibration is not finite")
-                self.gates_[slice(None) if pattern == views.complete else pattern] = gates
+                    labels.append(shown_labels)
+            if not labels:
+                continue
+            gates = self._fit_gates(torch.cat(evidence, 1), torch.cat(labels), label_smoothing)
+            if pattern == views.complete:  # it comes first, and serves those with no gates yet
+                self.gates_[:] = gates
+            else:
+                self.gates_[pattern] = gates
         return self
+
+    def _fit_gates(self, evidence: Tensor, y: Tensor, label_smoothing: float) -> np.ndarray:
+        label_smoothing = max(label_smoothing, smoothing_for(len(y)))
+        start, penalty = self._starting_gates(), self._gate_penalty()
+        gates = fit_gates(evidence, y, start, penalty, label_smoothing)
+        if not _is_finite(gates):
+            raise self._breakdown("its calibration is not finite")
+        return gates
+
+    def held_out_answers(self, problem: Problem) -> Tensor:
+        """The best class of each held-out row of the problem that it was fitted to."""
+        assert problem.valid is not None
+        chunks = to_tensor(problem.valid.x, problem.device).split(SCORED_ROWS)
+        return torch.cat([self.logits(x).argmax(1) for x in chunks])
 
     def weighted_evidence(self, x: Tensor) -> Tensor:
         """Each term's part in the logits, (n_terms, n_items, n_classes)."""
@@ -288,18 +295,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Which classes lie at or under each node, as booleans (n_nodes, n_classes)."""
         if self.taxonomy is None:
             return np.eye(len(self.classes_), dtype=bool)
-        return self.taxonomy.membership([self.taxonomy.resolve(str(c)) for c in self.classes_])[1]
+        nodes = [self.taxonomy.resolve(str(label)) for label in self.classes_]
+        _, membership = self.taxonomy.membership(nodes)
+        return membership
 
     def _groups(self) -> np.ndarray:
         """The distinct sets of classes under a node, and each class alone."""
         alone = np.eye(len(self.classes_), dtype=bool)
         return np.unique(np.vstack([self._membership(), alone]), axis=0)
-
-    def _require(self, name: str, holds: bool, wanted: str) -> None:
-        """Refuse a parameter unless a condition holds, and say what is `wanted` in its place."""
-        if not holds:
-            value = reprlib.repr(getattr(self, name))
-            raise VenueError(f"{type(self).__name__} cannot take {name}={value}. Give {wanted}.")
 
 
 def _is_finite(value: Any) -> bool:
@@ -314,5 +317,6 @@ def _is_finite(value: Any) -> bool:
 
 
 def _positions(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each label's position in `classes`, which need not be sorted."""
     order = np.argsort(classes)
-    return order[np.searchsorted(classes[order], y)]
+    return order[np.searchsorted(classes, y, sorter=order)]

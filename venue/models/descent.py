@@ -10,6 +10,9 @@ from venue.models.linalg import product, warn_unconverged
 Loss = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """Maps scores (n_items, n_classes) and classes to the summed loss and its slope in the scores."""
 Chunks = Callable[[], Iterable[tuple[Tensor, Tensor]]]
+# A unit change of the bias moves every score, where one of a weight moves few. L-BFGS needs them
+# alike, so it works on the bias over this scale.
+BIAS_SCALE = 0.1
 
 
 def log_loss(scores: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,10 +40,8 @@ def minimise_linear(
     makes the objective strongly convex in W, so ‖gradient‖²/(2·penalty) bounds what is left to
     gain, and it stops when that is `tol` of the objective. Also returns the objective's history.
     """
-    # A unit change of b moves every score, where one of W moves few: L-BFGS needs them alike.
-    bias_scale = 0.1
     parameters = start.double().clone()
-    parameters[-1] /= bias_scale
+    parameters[-1] /= BIAS_SCALE
     history: list[float] = []
 
     def evaluate() -> Tensor:
@@ -48,14 +49,15 @@ def minimise_linear(
         gradient[-1] = 0
         objective = penalty / 2 * weights.square().sum()
         for x, y in chunks():
-            value, slope = loss(product(x, weights) + bias_scale * parameters[-1].to(x.dtype), y)
+            scores = product(x, weights) + BIAS_SCALE * parameters[-1].to(x.dtype)
+            value, slope = loss(scores, y)
             objective = objective + value
             gradient[:-1] += (slope.T @ x).T
-            gradient[-1] += bias_scale * slope.sum(0)
+            gradient[-1] += BIAS_SCALE * slope.sum(0)
         parameters.grad = gradient
         history.append(min([float(objective), *history[-1:]]))
         if gradient.square().sum() <= 2 * penalty * tol * objective:
-            raise StopIteration
+            raise StopIteration  # torch's L-BFGS takes no stopping rule of the caller's
         return objective
 
     optimiser = torch.optim.LBFGS(
@@ -73,5 +75,5 @@ def minimise_linear(
     else:
         if optimiser.state[parameters]["n_iter"] >= max_iter:
             warn_unconverged("L-BFGS", max_iter)
-    parameters[-1] *= bias_scale
+    parameters[-1] *= BIAS_SCALE
     return parameters.detach(), history

@@ -7,22 +7,56 @@ import torch
 from sklearn.base import clone
 from torch import Tensor
 
-from venue.errors import VenueError, unknown_choice
+from venue.common.errors import VenueError, unknown_choice
 from venue.models.base import Classifier, Grid, estimator
-from venue.models.completion import RANK, rank_variants
 from venue.models.linalg import stream
 from venue.models.parameters import Rank
 from venue.models.problem import Problem
-from venue.models.statistics import Preparation
+from venue.models.sums.completion import RANK, rank_variants
+from venue.models.sums.standardiser import Standardiser
+
+# Added to each probability, since trees and neighbours give exact zeros.
+LEAST_PROBABILITY = 1e-6
 
 
 @estimator
 class Foreign(Classifier):
     """Fits `inner` to the same centred, scaled and completed rows as the linear methods get.
 
-    inner_grid: the values to try for parameters of `inner`.
-    completion_rank: the rank at which missing views are completed; 0 fills them with the mean.
+    Parameters
+    ----------
+    inner : scikit-learn classifier, default=None
+        The classifier, which is cloned for each fit.
+    inner_grid : dict of str to list, default=None
+        The values to try for parameters of `inner`.
+    completion_rank : int, default=100
+        The rank at which missing views are completed; 0 fills them with the mean.
+    taxonomy : Taxonomy, default=None
+        The tree in which the labels are names, paths or ids. Without one they are flat.
+    views : list of int or dict of str to int, default=None
+        The widths of the blocks of columns. NaN marks a missing view.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where it is fitted and run.
+    random_state : int, RandomState or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    standardiser_ : list of ndarray
+        The fields of the `Standardiser` that centres, scales and completes rows.
+    inner_ : scikit-learn classifier
+        The fitted clone.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    counts_ : ndarray of shape (n_classes,)
+        The training rows of each class.
+    n_features_in_ : int
+        The number of columns.
+    gates_ : ndarray of shape (n_patterns, n_terms)
+        The calibrated weights of the evidence, for each pattern of missing modalities.
     """
+
+    fitted_attributes = ("standardiser_", "inner_")
 
     inner: Any = None
     inner_grid: Grid | None = None
@@ -55,28 +89,34 @@ class Foreign(Classifier):
         left_open = [
             name
             for name, value in self.inner.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
+            if (name == "random_state" or name.endswith("__random_state")) and value is None
         ]
         return clone(self.inner).set_params(**dict.fromkeys(left_open, seed))
 
-    def _prepare(self, x: Tensor) -> np.ndarray:
-        return self.preparation_.apply(x, self._views).cpu().numpy()
+    def _standardise(self, x: Tensor) -> np.ndarray:
+        return Standardiser(*self.standardiser_).apply(x, self._views).cpu().numpy()
 
     def _fit(self, problem: Problem) -> None:
         seed = self._seed()
-        self.preparation_: Preparation = problem.prepared(self.completion_rank, seed)[0]
-        x = np.concatenate([self._prepare(x) for _, x in stream(problem.rows, problem.device)])
-        self.inner_ = self._seeded_inner(seed).fit(x, problem.y)
+        standardiser, _ = problem.standardised(self.completion_rank, seed)
+        self.standardiser_ = list(standardiser)
+        chunks = [self._standardise(x) for _, x in stream(problem.rows, problem.device)]
+        self.inner_ = self._seeded_inner(seed).fit(np.concatenate(chunks), problem.y)
+
+    def _inner_scores(self, x: np.ndarray) -> np.ndarray:
+        """The finest scores that `inner` gives, for the classes that had training rows."""
+        inner = self.inner_
+        if hasattr(inner, "predict_proba"):
+            return np.log(inner.predict_proba(x) + LEAST_PROBABILITY)
+        if hasattr(inner, "decision_function"):
+            margins = inner.decision_function(x)
+            is_binary = margins.ndim == 1
+            return np.stack([-margins, margins], 1) if is_binary else margins
+        return (inner.predict(x)[:, None] == inner.classes_).astype(float)
 
     def _evidence(self, x: Tensor) -> Tensor:
-        inner, prepared = self.inner_, self._prepare(x)
-        if hasattr(inner, "predict_proba"):
-            known = np.log(inner.predict_proba(prepared) + 1e-6)
-        elif hasattr(inner, "decision_function"):
-            known = inner.decision_function(prepared)
-            known = np.stack([-known, known], 1) if known.ndim == 1 else known
-        else:
-            known = 1.0 * (inner.predict(prepared)[:, None] == inner.classes_)
-        scores = np.repeat(known.min(axis=1, keepdims=True) - 1, len(self.classes_), axis=1)
-        scores[:, inner.classes_] = known
+        known = self._inner_scores(self._standardise(x))
+        below_all = known.min(axis=1, keepdims=True) - 1  # for the classes that had no rows
+        scores = np.repeat(below_all, len(self.classes_), axis=1)
+        scores[:, self.inner_.classes_] = known
         return torch.from_numpy(scores).to(x)[None]

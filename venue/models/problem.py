@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from venue.models.statistics import Preparation, Statistics, prepare
-from venue.models.sums import Sums, gather
+from venue.common.rows import Rows
+from venue.models.checkpoints import Checkpoint, Section
+from venue.models.linalg import to_tensor
+from venue.models.sums.gathering import Sums, gather
+from venue.models.sums.standardiser import Standardiser, fit_standardiser
+from venue.models.sums.statistics import Statistics
 from venue.models.views import Views
-from venue.rows import Rows
 
 T = TypeVar("T")
+# Held-out rows stay in memory. This many measure an accuracy to about half a point.
 MAX_VALID_ROWS = 10_000
 
 
@@ -24,20 +30,16 @@ class Validation(NamedTuple):
     x: np.ndarray
     y: np.ndarray
 
+    def to(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The rows and the classes on a device."""
+        return to_tensor(self.x, device), to_tensor(self.y, device)
+
 
 def sample_rows(n_items: int, most: int = MAX_VALID_ROWS) -> np.ndarray:
     """All positions, or a fixed random sample of `most`, ascending."""
     if n_items <= most:
         return np.arange(n_items)
     return np.sort(np.random.default_rng(0).choice(n_items, most, replace=False))
-
-
-class Checkpoint(Protocol):
-    """Somewhere to keep the state of a long fit."""
-
-    def load(self) -> dict[str, np.ndarray] | None: ...
-
-    def save(self, state: dict[str, np.ndarray]) -> None: ...
 
 
 @dataclass
@@ -74,11 +76,20 @@ class Problem:
             self.rows, self.y, self.views, len(self.classes), self.device
         )
 
-    def prepared(self, rank: int, seed: int) -> tuple[Preparation, Statistics]:
-        """The preparation fitted to the training rows, and their statistics under it."""
+    def standardised(self, rank: int, seed: int) -> tuple[Standardiser, Statistics]:
+        """The standardiser fitted to the training rows, and their statistics under it."""
         return self.remember(
-            ("prepared", rank, seed), lambda: prepare(self.sums(), self.views, rank, seed)
+            ("standardised", rank, seed),
+            lambda: fit_standardiser(self.sums(), self.views, rank, seed),
         )
+
+    def in_section(self, name: str) -> Problem:
+        """The same problem, with what it remembers, and a section of the checkpoint to itself."""
+        if self.checkpoint is None:
+            return self
+        twin = copy(self)
+        twin.checkpoint = Section.of(self.checkpoint).part(name)
+        return twin
 
     def subset(self, rows: np.ndarray, valid: Validation | None, sums: Sums | None) -> Problem:
         """The problem of some of these rows."""

@@ -10,12 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.base import clone
 
-from venue import progress
+from venue.common import progress
 from venue.models.base import Classifier, Grid
-from venue.models.linalg import to_tensor
-from venue.models.linear import LinearClassifier
 from venue.models.problem import MAX_VALID_ROWS, Problem, Validation, sample_rows
-from venue.models.sums import Sums, gather
+from venue.models.sums.gathering import Sums, gather
 
 C = TypeVar("C", bound=Classifier)
 
@@ -28,20 +26,17 @@ def candidates(grid: Grid) -> list[dict[str, Any]]:
 def count_right(model: Classifier, problem: Problem) -> int:
     """How many held-out rows a fitted model gets right. Micro-F1 is this over their number."""
     assert problem.valid is not None
-    x, y = (to_tensor(array, problem.device) for array in problem.valid)
-    if isinstance(model, LinearClassifier):
-        scores = model.scores(model.prepare_valid(problem))
-        return int((scores.argmax(1) == y).sum())
-    chunks = zip(x.split(2048), y.split(2048))
-    return sum(int((model.logits(rows).argmax(1) == labels).sum()) for rows, labels in chunks)
+    _, y = problem.valid.to(problem.device)
+    return int((model.held_out_answers(problem) == y).sum())
 
 
 def fit_grid(method: C, problem: Problem, grid: Grid) -> Iterator[C]:
     """Yield the method fitted at each point of a grid."""
     applied = {key: grid[key] for key in method.applied_parameters if key in grid}
     points = candidates({key: values for key, values in grid.items() if key not in applied})
-    for point in progress.track(points, f"Fitting {type(method).__name__}"):
-        model = _fitted(method, point, problem)
+    problem = problem.in_section("grid")
+    for number, point in enumerate(progress.track(points, f"Fitting {type(method).__name__}")):
+        model = _fitted(method, point, problem.in_section(f"point {number}"))
         yield from (copy(model).set_params(**variant) for variant in candidates(applied))
 
 
@@ -64,7 +59,8 @@ def tune(method: C, problem: Problem, grid: Grid) -> C:
 def refit(held_out: list[tuple[C, Validation]], whole: Problem) -> C:
     """Fit like these models to more rows, and calibrate on the rows that they did not see."""
     models = [model for model, _ in held_out]
-    return _fitted(models[0], models[0].settled(models), whole).calibrate(held_out)
+    template = models[0]
+    return _fitted(template, template.refit_parameters(models), whole).calibrate(held_out)
 
 
 class Folds:
@@ -83,12 +79,17 @@ class Folds:
         self.rows = problem.rows
         if hold_last:
             self.hold(self.numbers[-1])
-        for number in np.unique(folds).tolist() if with_sums else []:
-            rows = np.flatnonzero(folds == number)
-            shift = next((sums.shift for sums in self.sums.values()), None)
-            n_classes, device = len(problem.classes), problem.device
-            y, views = problem.y[rows], problem.views
-            self.sums[number] = gather(self.rows[rows], y, views, n_classes, device, shift)
+        if with_sums:
+            self._gather_sums()
+
+    def _gather_sums(self) -> None:
+        problem = self.problem
+        shift = None  # the first fold's serves all, so that their sums add up
+        for number in np.unique(self.folds).tolist():
+            rows = np.flatnonzero(self.folds == number)
+            y, n_classes = problem.y[rows], len(problem.classes)
+            sums = gather(self.rows[rows], y, problem.views, n_classes, problem.device, shift)
+            self.sums[number], shift = sums, sums.shift
 
     @cached_property
     def total(self) -> Sums:
@@ -111,23 +112,28 @@ class Folds:
 
     def without(self, numbers: list[int], valid: Validation | None) -> Problem:
         """The problem of the other folds, whose sums are the total less these folds'."""
+        rows = np.flatnonzero(~np.isin(self.folds, numbers))
+        return self.problem.subset(rows, valid, self._sums_without(numbers))
+
+    def _sums_without(self, numbers: list[int]) -> Sums | None:
         rest = [sums for number, sums in self.sums.items() if number not in numbers]
-        if len(rest) > 1:
-            rest = [reduce(operator.sub, (self.sums[number] for number in numbers), self.total)]
-        sums = rest[0] if rest else None
-        return self.problem.subset(np.flatnonzero(~np.isin(self.folds, numbers)), valid, sums)
+        if len(rest) <= 1:
+            return rest[0] if rest else None
+        return reduce(operator.sub, (self.sums[number] for number in numbers), self.total)
 
 
 def tune_by_folds(method: C, problem: Problem, folds: np.ndarray, grid: Grid) -> C:
     """Choose parameters by cross-validation, refit on every row, and calibrate out of fold."""
     if len(np.unique(folds)) < 2:
         return tune(method, problem, grid)
+    problem = problem.in_section("folds")
     cut = Folds(problem, folds, method.on_sums)
     right = np.zeros(len(candidates(grid)))
     fitted: list[list[tuple[C, Validation]]] = [[] for _ in right]
     for fold in progress.track(cut.numbers, "Tuning"):
         valid = cut.validation(fold, MAX_VALID_ROWS // len(cut.numbers))
         part = cut.without([fold], valid)
+        part.checkpoint = problem.in_section(f"fold {fold}").checkpoint
         for number, model in enumerate(fit_grid(method, part, grid)):
             right[number] += count_right(model, part)
             fitted[number].append((model, valid))

@@ -10,10 +10,11 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from venue.errors import VenueError
-from venue.rows import MAX_FEATURE
+from venue.common.errors import VenueError
+from venue.common.rows import MAX_FEATURE
 
 ViewSpec = Mapping[str, int] | Sequence[int] | None
+# Each of the 2ⁿ patterns of missing modalities has gates of its own, and may have sums.
 MAX_MODALITIES = 8
 
 
@@ -53,12 +54,12 @@ class Views:
     @cached_property
     def modalities(self) -> list[str]:
         """The modalities, in order."""
-        return list(dict.fromkeys(name.partition(".")[0] for name in self.names))
+        return list(dict.fromkeys(_modality_of(name) for name in self.names))
 
     @cached_property
     def bits(self) -> list[int]:
         """For each view, its modality's bit."""
-        return [1 << self.modalities.index(name.partition(".")[0]) for name in self.names]
+        return [1 << self.modalities.index(_modality_of(name)) for name in self.names]
 
     @property
     def complete(self) -> int:
@@ -75,7 +76,7 @@ class Views:
             # A length is at least its largest entry, whatever the signs. So only the rows that
             # are long, or have a NaN to hide behind, need a second look.
             lengths = torch.linalg.vector_norm(x[:, columns], dim=1)
-            suspects = (~(lengths <= MAX_FEATURE)).nonzero()[:, 0]
+            suspects = (~(lengths <= MAX_FEATURE)).nonzero().flatten()
             if len(suspects):
                 _refuse_huge(x[:, columns].index_select(0, suspects), name)
                 patterns &= ~(lengths.isnan() * bit)
@@ -89,6 +90,11 @@ class Views:
         """Which columns a pattern has, as booleans (n_features,)."""
         present = torch.tensor([bool(pattern & bit) for bit in self.bits])
         return present.repeat_interleave(torch.tensor(self.widths)).to(device)
+
+
+def _modality_of(view: str) -> str:
+    modality, _, _ = view.partition(".")
+    return modality
 
 
 def _refuse_huge(copy: Tensor, view: str) -> None:

@@ -2,14 +2,28 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from venue.evaluation.results import Evaluation
-from venue.outputs import remove_if_ours, replacing, write_text
+import numpy as np
+
+from venue.common.outputs import remove_if_ours, replacing, write_text
 from venue.reports import tables
 from venue.reports.pages import data_url, write_page
+from venue.taxonomy import Taxonomy
 
 _PLOT_NAMES = ("confusion", "class_sizes", "convergence", "reliability")
+
+
+class PlotData(NamedTuple):
+    """What the plots need beyond the summary."""
+
+    taxonomy: Taxonomy
+    truth: np.ndarray
+    answer: np.ndarray
+    """The best method's answer for each test item, as a node."""
+    histories: dict[str, list[float]]
+    reliability: dict[str, np.ndarray]
+    """For each method and bin of confidence: the items, their confidence and their accuracy."""
 
 
 def report_files(folder: Path) -> list[Path]:
@@ -19,7 +33,7 @@ def report_files(folder: Path) -> list[Path]:
 
 
 def write_report(
-    evaluation: Evaluation, summary: dict[str, Any], folder: Path, published: bool = False
+    summary: dict[str, Any], data: PlotData, folder: Path, published: bool = False
 ) -> None:
     """Write `metrics.json`, `tables.md`, `tables.tex`, the plots and `report.html`."""
     from venue.reports.plots import draw_all
@@ -34,7 +48,7 @@ def write_report(
     ]
     write_text(folder / "tables.md", "\n".join(map(tables.markdown, shown)))
     write_text(folder / "tables.tex", "\n".join(map(tables.latex, shown)))
-    images = draw_all(evaluation)
+    images = draw_all(summary, data)
     for name in _PLOT_NAMES:
         path = folder / "plots" / f"{name}.png"
         if name in images:

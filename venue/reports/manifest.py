@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from venue.datasets.dataset import own_columns
-from venue.datasets.items import COLUMNS
+from venue.common.files import fingerprint
+from venue.datasets.dataset import Dataset
+from venue.datasets.items import COLUMNS, own_columns
 from venue.datasets.tables import FORMULA
-from venue.files import fingerprint
 from venue.reports.pages import legible
 from venue.taxonomy import Taxonomy, foursquare, venue188
 
@@ -29,15 +29,16 @@ def carried_rows(items: pd.DataFrame, shown: np.ndarray) -> np.ndarray:
 
 
 def describe_manifest(
-    items: pd.DataFrame,
+    dataset: Dataset,
     carried: np.ndarray,
     shown: np.ndarray,
     taxonomy: Taxonomy,
     classes: Sequence[int],
 ) -> dict[str, Any]:
     """The rows at the positions `carried`, and what the page's script must know of their file."""
+    items = dataset.items
     columns = [*COLUMNS, *own_columns(items)]
-    file = _describe_file(items)
+    file = _describe_file(dataset)
     rows = items.iloc[carried]
     cells = zip(*(map(legible, rows[name].tolist()) for name in columns))
     keys, splits = _item_keys(rows, file["key"]), _splits_once_labelled(items)[carried]
@@ -71,15 +72,15 @@ def describe_tree(items: pd.DataFrame, taxonomy: Taxonomy) -> dict[str, Any]:
     }
 
 
-def _describe_file(items: pd.DataFrame) -> dict[str, Any]:
+def _describe_file(dataset: Dataset) -> dict[str, Any]:
     """Which input the labels are from, and when it last changed (in ms; 0 if that is unknown)."""
-    manifest = items.attrs.get("manifest", "")
+    manifest = dataset.manifest
     is_there = Path(manifest).is_file()
-    source = Path(manifest or items.attrs.get("source", ""))
+    source = Path(manifest or dataset.name)
     return {
         "key": fingerprint(str(source.resolve()))[:KEY_LENGTH],
         "modified": Path(manifest).stat().st_mtime * 1000 if is_there else 0,
-        "isDownload": "label_set" in items,
+        "isDownload": "label_set" in dataset.items,
     }
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from venue.files import PathLike
-from venue.outputs import write_text
+from venue.common.files import PathLike
+from venue.common.outputs import write_text
 
 SURROGATES = re.compile("[\ud800-\udfff]+")
 

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from venue.evaluation.metrics import class_counts, reliability
-from venue.evaluation.results import Evaluation
+from venue.reports.evaluation import PlotData
 
+Summary = dict[str, Any]
+MIN_BIN_ITEMS = 5
 MAX_NAMED_CLASSES = 60
 _STYLE: Any = {
     "text.parse_math": False,
@@ -22,10 +23,10 @@ _STYLE: Any = {
 }
 
 
-def confusion(axes: Axes, evaluation: Evaluation) -> None:
+def confusion(axes: Axes, summary: Summary, data: PlotData) -> None:
     """Each true class's answers. Nodes are numbered depth first, so their order is the tree's."""
-    result, taxonomy = evaluation.results[evaluation.best], evaluation.taxonomy
-    nodes, codes = np.unique([result.pooled("truth"), result.pooled("answer")], return_inverse=True)
+    taxonomy = data.taxonomy
+    nodes, codes = np.unique([data.truth, data.answer], return_inverse=True)
     counts = np.zeros((len(nodes), len(nodes)))
     np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
     image = axes.imshow(counts / counts.sum(1, keepdims=True).clip(1), cmap="Blues", vmin=0, vmax=1)
@@ -44,52 +45,44 @@ def confusion(axes: Axes, evaluation: Evaluation) -> None:
     axes.set_xticks(ticks, names, rotation=90, fontsize=7)
     axes.set_yticks(ticks, names, fontsize=7)
     axes.set(
-        title=f"Confusion of {evaluation.best}, in the tree's order",
+        title=f"Confusion of {summary['best']}, in the tree's order",
         xlabel="answer",
         ylabel="true class",
     )
     axes.figure.colorbar(image, shrink=0.6, label="share of the true class")
 
 
-def class_sizes(axes: Axes, evaluation: Evaluation) -> None:
+def class_sizes(axes: Axes, summary: Summary, data: PlotData) -> None:
     """How the long tail fares."""
-    result = evaluation.results[evaluation.best]
-    right, true, said = class_counts(result.pooled("truth"), result.pooled("answer"))
-    nodes = np.flatnonzero(true)
-    axes.scatter(
-        evaluation.class_sizes[nodes], 2 * right[nodes] / (true + said)[nodes], s=18, alpha=0.7
-    )
-    sizes = evaluation.class_sizes[nodes]
+    classes = summary["methods"][summary["best"]]["classes"].values()
+    sizes, scores = np.array([(one["n_train"], one["f1"]) for one in classes if one["n_test"]]).T
+    axes.scatter(sizes, scores, s=18, alpha=0.7)
     if sizes.max() > 20 * max(sizes.min(), 1):
         axes.set_xscale("symlog", linthresh=1)
         axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.set(
-        title=f"F1 of {evaluation.best} against class size",
+        title=f"F1 of {summary['best']} against class size",
         xlabel="training items",
         ylabel="F1",
         ylim=(-0.03, 1.03),
     )
 
 
-def convergence(axes: Axes, evaluation: Evaluation) -> None:
+def convergence(axes: Axes, summary: Summary, data: PlotData) -> None:
     """Each solver's objective, or the deep model's held-out loss, against its first value."""
-    for number, (name, result) in enumerate(evaluation.results.items()):
-        if len(result.history) > 1:
-            steps = np.arange(1, len(result.history) + 1)
-            axes.plot(
-                steps, np.divide(result.history, result.history[0]), label=name, **_pen(number)
-            )
+    for number, (name, history) in enumerate(data.histories.items()):
+        if len(history) > 1:
+            steps = np.arange(1, len(history) + 1)
+            axes.plot(steps, np.divide(history, history[0]), label=name, **_pen(number))
     axes.set(title="Convergence", xlabel="recorded step", ylabel="loss, over the first")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def calibration(axes: Axes, evaluation: Evaluation) -> None:
+def calibration(axes: Axes, summary: Summary, data: PlotData) -> None:
     """Accuracy against confidence, for the bins that hold enough items to say."""
     axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-    for number, (name, result) in enumerate(evaluation.results.items()):
-        right = result.pooled("truth") == result.pooled("answer")
-        counts, stated, observed = reliability(right, result.pooled("confidence"))
-        kept = counts >= min(5, counts.max())
+    for number, (name, (counts, stated, observed)) in enumerate(data.reliability.items()):
+        kept = counts >= min(MIN_BIN_ITEMS, counts.max())
         axes.plot(stated[kept], observed[kept], marker=".", label=name, **_pen(number))
     axes.set(title="Reliability", xlabel="confidence", ylabel="accuracy")
 
@@ -98,7 +91,7 @@ def _pen(number: int) -> dict[str, Any]:
     return {"color": f"C{number % 10}", "linestyle": "-" if number < 10 else "--"}
 
 
-PLOTS: dict[str, Callable[[Axes, Evaluation], None]] = {
+PLOTS: dict[str, Callable[[Axes, Summary, PlotData], None]] = {
     "confusion": confusion,
     "class_sizes": class_sizes,
     "convergence": convergence,
@@ -106,7 +99,7 @@ PLOTS: dict[str, Callable[[Axes, Evaluation], None]] = {
 }
 
 
-def draw_all(evaluation: Evaluation) -> dict[str, bytes]:
+def draw_all(summary: Summary, data: PlotData) -> dict[str, bytes]:
     """Every plot that has something to show, by name."""
     images = {}
     for name, draw in PLOTS.items():
@@ -115,7 +108,7 @@ def draw_all(evaluation: Evaluation) -> dict[str, bytes]:
                 figsize=(8, 7) if draw is confusion else (5.2, 3.8), layout="constrained"
             )
             axes = figure.subplots()
-            draw(axes, evaluation)
+            draw(axes, summary, data)
             if axes.get_legend_handles_labels()[0]:
                 figure.legend(loc="outside right center", frameon=False, fontsize=7)
             if axes.has_data():

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from venue.errors import VenueError
-from venue.files import PathLike
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.dataset import Dataset
 from venue.reports.manifest import carried_rows, describe_manifest, describe_tree
 from venue.reports.pages import data_url, legible, write_page
 from venue.reports.thumbnails import thumbnails
 from venue.taxonomy import Taxonomy
 
+ENDING = ".html"
 MAX_ITEMS = 50_000
 THUMBNAIL_SIDE = 192
 
@@ -39,17 +41,16 @@ def check_size(n_items: int) -> None:
 def write_predictions(
     path: PathLike,
     table: pd.DataFrame,
-    items: pd.DataFrame,
+    dataset: Dataset,
     taxonomy: Taxonomy,
     classes: Sequence[int],
-    shown: np.ndarray | None = None,
+    shown: np.ndarray,
 ) -> None:
     """A page of predictions, least sure first.
 
-    `items` is the whole item table, which the download holds. `shown` is the position in it of
-    each row of `table`; without it, the two have the same rows.
+    The download holds all the dataset's items. `shown` is the position of each row of `table`.
     """
-    positions = range(len(items)) if shown is None else shown.tolist()
+    positions = shown.tolist()
     cards = [
         Card(position, f"{confidence:.0%}", confidence, label, error)
         if not np.isnan(confidence)
@@ -63,20 +64,20 @@ def write_predictions(
         "title": f"Review of {len(table):,} predictions",
         "order": "The least sure come first.",
     }
-    _write(path, heading, [cards[number] for number in order], items, taxonomy, classes)
+    _write(path, heading, [cards[number] for number in order], dataset, taxonomy, classes)
 
 
 def write_results(
     path: PathLike,
     query: str,
     table: pd.DataFrame,
-    items: pd.DataFrame,
+    dataset: Dataset,
     taxonomy: Taxonomy,
     classes: Sequence[int],
-    shown: np.ndarray | None = None,
+    shown: np.ndarray,
 ) -> None:
-    """A page of search results, best first. `items` and `shown` are as in `write_predictions`."""
-    positions = range(len(items)) if shown is None else shown.tolist()
+    """A page of search results, best first. `shown` is as in `write_predictions`."""
+    positions = shown.tolist()
     lowest, highest = table["score"].min(), table["score"].max()
     cards = [
         Card(
@@ -90,24 +91,25 @@ def write_results(
         )
     ]
     heading = {"title": f"Search: {query}", "order": "The best matches come first."}
-    _write(path, heading, cards, items, taxonomy, classes)
+    _write(path, heading, cards, dataset, taxonomy, classes)
 
 
 def _write(
     path: PathLike,
     heading: dict[str, str],
     cards: list[Card],
-    items: pd.DataFrame,
+    dataset: Dataset,
     taxonomy: Taxonomy,
     classes: Sequence[int],
 ) -> None:
     check_size(len(cards))
+    items = dataset.items
     shown = np.array([card.position for card in cards], int)
     carried = carried_rows(items, shown)
     paths = items["path"].iloc[shown].tolist()
     images = thumbnails(paths, [card.time for card in cards], THUMBNAIL_SIDE)
     data = {
-        "manifest": describe_manifest(items, carried, shown, taxonomy, classes),
+        "manifest": describe_manifest(dataset, carried, shown, taxonomy, classes),
         "tree": describe_tree(items, taxonomy),
         "cards": [
             {

@@ -65,6 +65,8 @@ def main_table(summary: Scores, published: bool = False) -> Table:
     """F1 with its spread, and the test against the best method."""
     protocol, methods = summary["protocol"], summary["methods"]
     title = f"{protocol['data']}: {protocol['name']}, {protocol['n_test']:,} test items"
+    if (n_seeds := protocol.get("n_seeds", 1)) > 1:
+        title += f", {n_seeds} seeds"
     table = _f1_table(title, "method", methods, published)
     table.header.extend(["top-5", "p"])
     for row, scores in zip(table.rows, methods.values()):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from venue import progress
+from venue.common import progress
+from venue.common.hardware import count_cores
 from venue.extraction.decoders import Failure, decoding
 from venue.extraction.worker import Request
-from venue.hardware import count_cores
 from venue.media.sampling import Sampling
 
 

@@ -1,14 +1,17 @@
 """The bank of concepts, and the weighted few that stand for a query."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from venue.common.files import PathLike, read_text
 from venue.retrieval.words import WordIndex, stems
 
+MoreConcepts = PathLike | Iterable[str]
 N_CONCEPTS = 8
 WEIGHTS = ("tf", "idf", "specificity")
 TEMPLATES = {
@@ -48,9 +51,10 @@ def builtin_concepts() -> tuple[Concept, ...]:
 
 
 class ConceptBank:
-    """The built-in concepts, and any of the user's own."""
+    """The built-in concepts, and any of the user's own: a list, or a file of one a line."""
 
-    def __init__(self, own: Iterable[str] = ()) -> None:
+    def __init__(self, own: MoreConcepts = ()) -> None:
+        own = read_text(own).splitlines() if isinstance(own, str | os.PathLike) else own
         added = (Concept(name.strip().lower()) for name in own if name.strip())
         self.concepts = {concept.name: concept for concept in (*added, *builtin_concepts())}
         self._listed = list(self.concepts.values())

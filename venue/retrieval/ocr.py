@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from venue import progress
+from venue.common import progress
+from venue.common.errors import VenueError
+from venue.common.files import fingerprint, write_bytes
 from venue.datasets.cache import Lease, features_folder
 from venue.datasets.content import file_stamp, find_keys
 from venue.datasets.stored import key_log
-from venue.errors import VenueError
 from venue.extraction.decoders import Failure, decoding
 from venue.extraction.worker import Request
-from venue.files import fingerprint, write_bytes
 from venue.media import DECODING_VERSION
 from venue.media.sampling import Sampling
 

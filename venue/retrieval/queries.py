@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from venue.common.errors import VenueError
 from venue.datasets.cells import as_text
 from venue.encoders.base import Encoder
-from venue.encoders.prompts import LOGIT_SCALES, mean_vectors, name_vectors
-from venue.errors import VenueError
+from venue.encoders.prompts import mean_vectors, name_vectors
 from venue.retrieval.concepts import ConceptBank
 from venue.taxonomy import Taxonomy, foursquare, venue188
 
@@ -62,12 +62,12 @@ class QueryMaker:
 
     @cached_property
     def _usual_caption(self) -> np.ndarray | None:
-        return self.text and self._places(self.text).mean(axis=0)  # type: ignore[return-value]
+        return None if self.text is None else self._places(self.text).mean(axis=0)
 
     def detectors(self, names: list[str]) -> np.ndarray:
         """The detector of each concept."""
         prompts = [[self.bank.concept(name).prompt] for name in names]
-        return LOGIT_SCALES[self.visual.name] * mean_vectors(self.visual, prompts, self.device)
+        return self.visual.logit_scale * mean_vectors(self.visual, prompts, self.device)
 
     def make(
         self, text: str, concepts: Mapping[str, float] | None = None, direct: float = DIRECT_SHARE
@@ -95,9 +95,7 @@ class QueryMaker:
         weights = np.array([concepts[name] / total for name in names], np.float32)
         caption = None
         if self.text:
-            caption = (
-                LOGIT_SCALES[self.text.name] * mean_vectors(self.text, [[text]], self.device)[0]
-            )
+            caption = self.text.logit_scale * mean_vectors(self.text, [[text]], self.device)[0]
             caption -= self._usual_caption
         return Query(text, names, self.detectors(names), weights, caption)
 
@@ -115,9 +113,7 @@ class QueryMaker:
             members = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
             names = [names[group[0]] for group in members]
             detectors = np.array([detectors[group].mean(axis=0) for group in members])
-            detectors *= LOGIT_SCALES[self.visual.name] / np.linalg.norm(
-                detectors, axis=1, keepdims=True
-            )
+            detectors *= self.visual.logit_scale / np.linalg.norm(detectors, axis=1, keepdims=True)
         caption = None
         if self.text:
             caption = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from venue.errors import VenueError
+from venue.common.errors import VenueError
 from venue.taxonomy.spelling import fold
 from venue.taxonomy.tree import Entry, split_path
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from venue.errors import VenueError
-from venue.files import PathLike, read_text
+from venue.common.errors import VenueError
+from venue.common.files import PathLike, read_text
 from venue.taxonomy.builtin import foursquare, venue188
 from venue.taxonomy.lines import parse_lines, read_lines
 from venue.taxonomy.tree import MAX_DEPTH, Entry, Taxonomy, split_path

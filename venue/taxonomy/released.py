@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from venue.errors import VenueError
-from venue.files import PathLike
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
 from venue.taxonomy.builtin import venue188
 
 

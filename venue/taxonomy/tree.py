@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venue.errors import VenueError
+from venue.common.errors import VenueError
 from venue.taxonomy.spelling import Speller, fold
 
 MAX_DEPTH = 32

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+
+import venue
+from tests.generated import problem, thirds, vine_file
+from venue import VenueError
+
+
+@pytest.fixture
+def path(tmp_path):
+    return vine_file(tmp_path / "v.h5", *problem(0, 160, noise=3), thirds(160))
+
+
+@pytest.mark.parametrize("protocol", [{"folds": 3}, {"shots": 2}])
+def test_several_seeds_are_the_single_runs_together(path, protocol):
+    options = {"methods": "ridge,majority", **protocol}
+    single = [venue.evaluate(path, seed=seed, **options).methods for seed in (4, 5, 6)]
+    joint = venue.evaluate(path, seed=4, seeds=3, **options).methods
+    scores = [one["ridge"]["micro_f1"] for one in single]
+    assert joint["ridge"]["micro_f1_seeds"] == pytest.approx(scores)
+    assert joint["ridge"]["micro_f1"] == pytest.approx(np.mean(scores))
+    assert joint["ridge"]["micro_f1_std"] == pytest.approx(np.std(scores, ddof=1))
+    assert np.ptp(scores) > 0
+    # The same items are tested again, which is no further evidence.
+    p_values = [one["majority"]["micro_f1_p_value"] for one in single]
+    assert joint["majority"]["micro_f1_p_value"] == pytest.approx(np.median(p_values))
+    n_test = [
+        sum(c["n_test"] for c in one["ridge"]["classes"].values()) for one in (joint, single[0])
+    ]
+    assert n_test[0] == n_test[1]
+
+
+def test_the_command_fixes_parameters_and_says_how_many_seeds(path, tmp_path, cli):
+    options = ["-o", tmp_path / "out", "--methods", "ridge,sklearn.naive_bayes:GaussianNB"]
+    options += ["--param", "ridge.penalty=2.0", "--param", "GaussianNB.var_smoothing=1000"]
+    assert "2 seeds" in cli("evaluate", path, *options, "--seeds", 2)
+    methods = json.loads((tmp_path / "out/metrics.json").read_text())["methods"]
+    assert [list(chosen) for chosen in methods["ridge"]["parameters"]] == [["prior_weight"]] * 2
+    default = venue.evaluate(path, methods="sklearn.naive_bayes:GaussianNB").methods["GaussianNB"]
+    assert methods["GaussianNB"]["mean_average_precision"] != default["mean_average_precision"]
+    assert "deviation over seeds" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"params": {"penalty": 1}}, "whose parameter"),
+        ({"params": {"rigde.penalty": 1}}, 'Did you mean "ridge"'),
+        ({"params": {"ridge": {"penalti": 1}}}, 'Did you mean "penalty"'),
+        ({"seeds": 0}, "seeds is 0"),
+        ({"seeds": 10**12}, "Give 1 to"),
+    ],
+)
+def test_bad_parameters_and_seeds_are_refused(path, options, message):
+    with pytest.raises(VenueError, match=message):
+        venue.evaluate(path, methods="ridge,majority", **options)

@@ -1,0 +1,31 @@
+"""`venue cache`."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from venue.datasets.cache import cache_folder, cached_files, cap_bytes, trim
+
+
+@dataclass(frozen=True)
+class CacheUsage:
+    """Where the cache is, and its cap and the size of each kind of features in bytes."""
+
+    folder: Path
+    cap: float
+    sizes: dict[str, int]
+
+    @property
+    def total(self) -> int:
+        """The bytes that it holds."""
+        return sum(self.sizes.values())
+
+
+def cache(*, clear: bool = False) -> CacheUsage:
+    """What the cache holds. `clear` first deletes all that no running command uses."""
+    if clear:
+        trim(0)
+    sizes: Counter[str] = Counter()
+    for path, status in cached_files().items():
+        sizes[path.parent.name] += status.st_size
+    return CacheUsage(cache_folder(), cap_bytes(), dict(sizes.most_common()))

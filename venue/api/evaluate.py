@@ -1,0 +1,136 @@
+"""`venue evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from venue.api.load import choose_model
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.reading import Captions, Data, Tree, read
+from venue.encoders.registry import Choice
+from venue.evaluation.ablations import plan_ablations
+from venue.evaluation.comparison import (
+    Comparison,
+    Methods,
+    Plan,
+    choose_methods,
+    relate,
+    with_parameters,
+)
+from venue.evaluation.scoring import choose_test_items, score_model
+from venue.evaluation.summary import Evaluation, Metrics
+from venue.extraction.on_demand import features_of
+from venue.extraction.settings import Settings
+from venue.pipeline.base import Model
+from venue.reports.evaluation import report_files, write_report
+from venue.taxonomy.readers import LabelSet
+from venue.training.methods import MethodChoice, with_released_tree
+from venue.training.roles import report_faults
+
+
+def evaluate(
+    data: Data,
+    output: PathLike | None = None,
+    methods: Methods | None = None,
+    *,
+    model: PathLike | Model | None = None,
+    method: MethodChoice | None = None,
+    labels: LabelSet | None = None,
+    folds: int | None = None,
+    shots: int | None = None,
+    seeds: int = 1,
+    params: Mapping[str, Any] | None = None,
+    ablate: str | Sequence[str] = (),
+    published: bool = False,
+    tree_groups: PathLike | None = None,
+    tree_weights: PathLike | None = None,
+    captions: Captions | None = None,
+    taxonomy: Tree | None = None,
+    label_base: int | None = None,
+    recipe: str | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+) -> Metrics:
+    """Compare methods on one protocol, or score a `model`, or zero-shot over `labels`.
+
+    Parameters
+    ----------
+    data
+        Labelled items; see `help(venue)`.
+    output
+        The folder for `metrics.json`, the tables, the plots and `report.html`.
+    methods
+        Names or classifiers, or a dictionary from names to None or to any scikit-learn classifier.
+    model, labels
+        A model or its folder, or the classes for zero-shot, to be scored in place of `methods`.
+    method
+        With `model`, the class of its method, as in `predict`. Otherwise the one method to score.
+    folds
+        Cross-validates, whatever split the data has. Without a split there are 10.
+    shots
+        Keeps this many training items of each class, and drops `valid`.
+    seeds
+        Runs everything this many times, with the seeds from `seed` up.
+    params
+        Parameters that are not tuned, as in `{"ridge.penalty": 2.0}`.
+    ablate
+        Ablations of the first method: modalities, completion, tree, sensitivity, grouping or all.
+    published
+        Whether to put the paper's figures beside the scores.
+    tree_groups, tree_weights
+        The TRUMANN authors' `tree_group.pkl` and `tree_weight.pkl`.
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+        The shared options; see `help(venue)`.
+    """
+    settings = Settings.among(locals())
+    outputs = [] if output is None else report_files(Path(output))
+    if model is not None or labels is not None:
+        if any([methods, folds, shots, seeds != 1, params, ablate, tree_groups, tree_weights]):
+            raise VenueError(
+                "--model and --labels score a model as it is, and take no --methods, --folds, "
+                "--shots, --seeds, --param, --ablate or --tree-groups."
+            )
+        evaluation = _score(data, choose_model(model, method, labels), settings, outputs)
+    else:
+        if method is not None and methods:
+            raise VenueError("give --method or --methods, not both.")
+        chosen = choose_methods(methods if method is None else [method])
+        chosen = with_parameters(
+            with_released_tree(chosen, tree_groups, tree_weights), params or {}
+        )
+        names = ablate.replace(",", " ").split() if isinstance(ablate, str) else ablate
+        ablations = plan_ablations(names, chosen[0])
+
+        source = read(data, settings)
+        source.check_outputs(outputs, weights, tree_groups, tree_weights)
+        plan = Plan.of(source, folds, shots, range(seed, seed + seeds))
+        dataset = features_of(source, plan.roles.everyone, settings)
+        report_faults(dataset, plan.roles)
+
+        comparison = Comparison(dataset, plan, relate(dataset, plan.roles), settings)
+        ablated = comparison.ablate(ablations, chosen[0])  # first, since the data may rule one out
+        evaluation = comparison.evaluation(comparison.run(chosen))
+        evaluation.ablations = ablated
+        evaluation.protocol["ablated_method"] = chosen[0].name if ablated else None
+
+    summary = evaluation.summary()
+    if output is not None:
+        write_report(summary, evaluation.plot_data(), Path(output), published)
+    return summary
+
+
+def _score(data: Data, model: Model, settings: Settings, outputs: list[Path]) -> Evaluation:
+    settings = settings.over(model.defaults)
+    source = model.read(data, settings, needs_labels=True)
+    source.check_outputs(outputs, settings.weights)
+    roles = choose_test_items(source)
+    pipeline, dataset = model.open(source, roles.test, settings)
+    report_faults(dataset, roles)
+    return score_model(pipeline, dataset, roles, settings.seed)

@@ -1,0 +1,101 @@
+"""`venue explain`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from venue.api.load import choose_model
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.reading import Captions, Item, Tree
+from venue.encoders.registry import Choice
+from venue.extraction.on_demand import features_of
+from venue.extraction.settings import Settings
+from venue.media.cutting import find_ffmpeg
+from venue.pipeline.base import Model
+from venue.pipeline.zero_shot import MATCHED_MODALITIES
+from venue.reports.evidence import evidence_files, write_evidence
+from venue.retrieval.concepts import ConceptBank, MoreConcepts
+from venue.retrieval.evidence import THE_ITEM, Evidence, for_prediction, for_query
+from venue.retrieval.index import Index
+from venue.taxonomy.readers import LabelSet
+from venue.training.methods import MethodChoice
+
+
+def explain(
+    file: Item,
+    output: PathLike | None = None,
+    *,
+    model: PathLike | Model | None = None,
+    method: MethodChoice | None = None,
+    query: str | None = None,
+    labels: LabelSet | None = None,
+    caption: str | None = None,
+    concepts: Mapping[str, float] | None = None,
+    add_concepts: MoreConcepts = (),
+    ocr: bool = False,
+    cut: bool = False,
+    captions: Captions | None = None,
+    taxonomy: Tree | None = None,
+    label_base: int | None = None,
+    recipe: str | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+) -> Evidence:
+    """Show the evidence in one item for a model's answer, a zero-shot answer or a `query`.
+
+    Parameters
+    ----------
+    file
+        One media file, or one item in memory.
+    output
+        The folder for `evidence.json` and `index.html`.
+    model, method, labels
+        Whose answer to explain, as in `predict`.
+    query, concepts, ocr
+        Explains this query's score instead, as in `search`.
+    caption
+        The item's caption.
+    add_concepts
+        More concepts by which to name shots: a list, or a file of one a line.
+    cut
+        Whether to write the key shots as MP4 files too. That needs the `ffmpeg` program.
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+        The shared options; see `help(venue)`.
+    """
+    settings = Settings.among(locals())
+    if caption is not None:
+        settings = replace(settings, captions=[caption])
+    if query is not None and (model is not None or labels is not None):
+        raise VenueError("give --query, or --model, or --labels: each asks for another answer.")
+    if query is None and (concepts or ocr):
+        raise VenueError("--concepts and --ocr go with --query.")
+    if cut:
+        find_ffmpeg()
+    chosen_model, bank = choose_model(model, method, labels), ConceptBank(add_concepts)
+    settings = settings.over(chosen_model.defaults)
+
+    source = chosen_model.read(file, settings)
+    if len(source.items) != 1:
+        raise VenueError(
+            f"{source.name} has {len(source.items)} items. Explain one media file at a time."
+        )
+    if output is not None:
+        source.check_outputs(evidence_files(Path(output), cut), weights, add_concepts)
+    if query is None:
+        pipeline, dataset = chosen_model.open(source, THE_ITEM, settings)
+        found = for_prediction(pipeline, dataset, bank, settings)
+    else:
+        dataset = features_of(source, THE_ITEM, settings, MATCHED_MODALITIES)
+        index = Index(dataset, THE_ITEM, settings, bank, ocr)
+        found = for_query(index, index.queries.make(query, concepts), settings)
+
+    if output is not None:
+        write_evidence(found, source.items["path"].iloc[0], Path(output), cut)
+    return found

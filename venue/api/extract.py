@@ -1,0 +1,101 @@
+"""`venue extract`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.common.outputs import check_ending, check_writable
+from venue.datasets import storage, vine
+from venue.datasets.dataset import Dataset
+from venue.datasets.reading import Captions, Data, Tree, read
+from venue.datasets.store_items import ITEMS
+from venue.encoders.registry import Choice
+from venue.extraction.into_store import extract_into_store
+from venue.extraction.settings import Settings
+
+if TYPE_CHECKING:  # these import torch, which the classic recipe does without
+    from venue.pipeline.base import Model
+    from venue.training.methods import MethodChoice
+
+
+def extract(
+    data: Data,
+    output: PathLike,
+    frames: bool = True,
+    shard: tuple[int, int] = (0, 1),
+    *,
+    model: "PathLike | Model | None" = None,
+    method: "MethodChoice | None" = None,
+    captions: Captions | None = None,
+    taxonomy: Tree | None = None,
+    label_base: int | None = None,
+    recipe: str | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+) -> Dataset:
+    """Extract frozen features into a store. A rerun resumes where an earlier one stopped.
+
+    Parameters
+    ----------
+    data
+        Media or captions; see `help(venue)`.
+    output
+        The store: a folder, or an fsspec URL.
+    frames
+        Whether to keep each frame's features, which search, `explain` and the kernel machines need.
+    shard
+        `(i, n)` does the i-th of n parts, counted from 0.
+    model, method
+        With a model, `output` is a Vine `.h5` file, which gets that model's views of the items.
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+        The shared options; see `help(venue)`.
+
+    Returns
+    -------
+    The items with their features, which any function takes as `data`. Its `errors` holds what went
+    wrong for each item.
+    """
+    settings = Settings.among(locals())
+    if not 0 <= shard[0] < shard[1]:
+        raise VenueError(f"shard {shard[0]}/{shard[1]}: write I/N with I from 0 to N − 1.")
+    if model is not None or method is not None:
+        if shard[1] > 1:
+            raise VenueError("--shard is for a store. With --model, one file is written.")
+        return _export(data, output, model, method, settings)
+    if os.fspath(output).lower().endswith(vine.ENDINGS):
+        raise VenueError(f"{output}: the Vine layout holds a model's views. Give one with --model.")
+    url = storage.normalised(os.fspath(output))
+    if storage.is_local(url):
+        check_writable(url)
+
+    source = read(data, settings)
+    if source.features is not None:
+        raise VenueError(f"{source.name} already holds features. Give it to another command.")
+    if any(Path(name).resolve() == Path(url, ITEMS).resolve() for name in source.files):
+        raise VenueError(f"{url}/{ITEMS} is the store's own table. Give its manifest.")
+    if source.manifest:  # a folder's names need not be meant as labels
+        source.check_labels()
+    return extract_into_store(source, url, settings, frames, shard)
+
+
+def _export(data: Data, output: PathLike, model: Any, method: Any, settings: Settings) -> Dataset:
+    from venue.api.load import choose_model
+    from venue.pipeline.export import export_views
+
+    check_ending(output, vine.ENDINGS)
+    chosen_model = choose_model(model, method)
+    settings = settings.over(chosen_model.defaults)
+    source = chosen_model.read(data, settings, needs_labels=True)
+    source.check_outputs([output], settings.weights)
+    source.check_labels()
+    pipeline, dataset = chosen_model.open(source, source.in_split(), settings)
+    export_views(pipeline, dataset, source.nodes, output)
+    return dataset

@@ -1,0 +1,90 @@
+"""`venue.load`: a model as an object that stays in memory."""
+
+from typing import overload
+
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.reading import Tree
+from venue.encoders.registry import Choice
+from venue.extraction.settings import Settings
+from venue.pipeline.base import Model
+from venue.pipeline.model import Pipeline
+from venue.pipeline.zero_shot import ZeroShot
+from venue.taxonomy.readers import LabelSet
+from venue.training.methods import MethodChoice
+
+
+@overload
+def load(
+    folder: PathLike,
+    *,
+    method: MethodChoice | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+) -> Pipeline: ...
+
+
+@overload
+def load(
+    *,
+    labels: LabelSet | None = None,
+    taxonomy: Tree | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+) -> ZeroShot: ...
+
+
+def load(
+    folder: PathLike | None = None,
+    *,
+    method: MethodChoice | None = None,
+    labels: LabelSet | None = None,
+    taxonomy: Tree | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+) -> Model:
+    """Read a saved model, or with no folder make the zero-shot one.
+
+    Parameters
+    ----------
+    folder
+        What `venue.train` wrote. Nothing in it is run.
+    method
+        The class of a method of your own, as `module:Class`, if its module is not imported yet.
+    labels
+        The zero-shot model's classes: "venue188" (the default), "all", a file of names or a list.
+    taxonomy, visual, audio, text, weights, device, workers
+        Shared options, which then hold for the model's every call; see `help(venue)`.
+    """
+    defaults = Settings.among(locals())
+    model = choose_model(folder, method, labels)
+    if isinstance(model, ZeroShot):
+        return ZeroShot(labels, defaults).pinned()
+    model.defaults = defaults
+    return model
+
+
+def choose_model(
+    model: PathLike | Model | None, method: MethodChoice | None, labels: LabelSet | None = None
+) -> Model:
+    """The model that a command's `model`, `method` and `labels` name."""
+    if model is None:
+        if method is not None:
+            raise VenueError("--method names the class of a saved model. Give that with --model.")
+        return ZeroShot(labels)
+    if labels is not None:
+        raise VenueError(
+            "a model's classes are set when it is made. Give --labels to `venue train`."
+        )
+    return model if isinstance(model, Model) else Pipeline.load(model, method)

@@ -1,0 +1,95 @@
+"""`venue train`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.reading import Captions, Data, Tree, read
+from venue.encoders.registry import Choice
+from venue.extraction.on_demand import features_of
+from venue.extraction.settings import Settings
+from venue.pipeline.model import Pipeline
+from venue.pipeline.saved_estimator import check_savable
+from venue.pipeline.saving import check_model_folder
+from venue.pipeline.zero_shot import with_text_side
+from venue.taxonomy.readers import LabelSet
+from venue.training.methods import DEFAULT_METHOD, Method, MethodChoice, with_released_tree
+from venue.training.roles import report_faults
+from venue.training.trainer import choose_roles, fit_model
+
+
+def train(
+    data: Data,
+    output: PathLike | None = None,
+    method: MethodChoice = DEFAULT_METHOD,
+    *,
+    labels: LabelSet | None = None,
+    shots: int | None = None,
+    params: Mapping[str, Any] | None = None,
+    tune: bool = True,
+    tree_groups: PathLike | None = None,
+    tree_weights: PathLike | None = None,
+    captions: Captions | None = None,
+    taxonomy: Tree | None = None,
+    label_base: int | None = None,
+    recipe: str | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+) -> Pipeline:
+    """Fit a model to the split `train`, and tune it on `valid`. `test` is never read.
+
+    Parameters
+    ----------
+    data
+        Labelled items; see `help(venue)`. Without a split, all of them train.
+    output
+        The folder in which to save the model.
+    method
+        A name such as "deep" or "trumann", `module:Class`, or a classifier or its class.
+    labels
+        Categories that stay predictable even with no training item, as in `predict`.
+    shots
+        Keeps this many training items of each class, and drops `valid`.
+    params
+        Parameters of the method by name, which are then not tuned.
+    tune
+        Whether to search the method's grid.
+    tree_groups, tree_weights
+        The TRUMANN authors' `tree_group.pkl` and `tree_weight.pkl`.
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+        The shared options; see `help(venue)`.
+    """
+    settings = Settings.among(locals())
+    (chosen,) = with_released_tree([Method.given(method)], tree_groups, tree_weights)
+    chosen = chosen.fixing(**params or {})
+    chosen = chosen if tune else chosen._replace(grid={})
+    if labels is not None and not chosen.estimator.starts_from_names:
+        raise VenueError(
+            f'--labels needs --method deep: "{chosen.name}" cannot predict a class with no items.'
+        )
+    if output is not None:
+        check_model_folder(output)
+        check_savable(chosen.name, chosen.estimator)
+
+    source = read(data, settings, labels)
+    roles = choose_roles(source, chosen, shots, seed)
+    dataset = features_of(source, roles.everyone, settings)
+    report_faults(dataset, roles)
+
+    knows_names = chosen.estimator.starts_from_names and with_text_side(dataset.encoders)
+    if labels is not None and not knows_names:
+        raise VenueError(
+            "--labels needs features that can be matched with names: use --recipe modern."
+        )
+    more_classes = (source.classes or []) if knows_names else []
+    model = fit_model(dataset, roles, chosen, settings, more_classes, output)
+    if output is not None:
+        model.save(output)
+    return model

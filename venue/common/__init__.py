@@ -1,0 +1,1 @@
+"""Small things that every layer shares: errors, files, hardware, progress and rows."""

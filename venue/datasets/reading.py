@@ -1,0 +1,189 @@
+"""The first step of every command: from whatever a user names as data to a `Source`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import h5py
+import pandas as pd
+
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets import items as item_table
+from venue.datasets import store, tables, vine
+from venue.datasets.cells import as_text
+from venue.datasets.content import file_stamp
+from venue.datasets.dataset import Dataset
+from venue.datasets.features import Features
+from venue.datasets.memory import InMemory, Spool, is_in_memory
+from venue.datasets.source import Source
+from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
+from venue.taxonomy.readers import LabelSet
+
+Item: TypeAlias = PathLike | InMemory
+Data: TypeAlias = Item | Iterable[Item] | pd.DataFrame | Features | Dataset | None
+Captions: TypeAlias = PathLike | Iterable[str | None]
+Tree: TypeAlias = PathLike | Taxonomy
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options that bear on reading."""
+
+    captions: Captions | None = None
+    taxonomy: Tree | None = None
+    label_base: int | None = None
+
+
+def read(
+    data: Data,
+    options: ReadOptions,
+    labels: LabelSet | None = None,
+    *,
+    needs_labels: bool = True,
+    model_tree: Taxonomy | None = None,
+) -> Source:
+    """List the items, and decode nothing.
+
+    The tree is the user's, or else the data's own, or else the built-in one. It gains any new
+    category in `labels`, or in a review manifest's label set. A `model_tree` is taken as it is.
+    """
+    inputs = _as_list(data)
+    labels = labels if labels is None or isinstance(labels, str | os.PathLike) else list(labels)
+    given_tree = model_tree or (options.taxonomy and read_taxonomy(options.taxonomy)) or None
+    classes = None
+    if dataset := _open_features(inputs, options, needs_labels):
+        source = Source(dataset.name, dataset.items, given_tree or dataset.taxonomy)
+        source = replace(source, features=dataset, manifest=dataset.manifest)
+    else:
+        tree = read_taxonomy(given_tree)
+        if labels is not None:  # first, since sub-folders may be named after new categories
+            tree, classes = read_label_set(labels, tree)
+        source = _with_captions(_read_items(inputs, options, tree), options.captions)
+    if classes is None and model_tree is None and (wanted := labels or _declared(source.items)):
+        tree, classes = read_label_set(wanted, source.taxonomy)
+        source = replace(source, taxonomy=tree)
+    named = [*inputs, source.name, source.manifest, options.captions, options.taxonomy, labels]
+    files = tuple(os.fspath(one) for one in named if isinstance(one, str | os.PathLike))
+    return replace(source, classes=classes, files=files)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _as_list(data: Any) -> list[Any]:
+    if data is None:
+        return []
+    if isinstance(data, h5py.File):
+        return [data.filename]
+    if _is_path(data) or is_in_memory(data) or isinstance(data, pd.DataFrame | Features | Dataset):
+        return [data]
+    if isinstance(data, Mapping):
+        raise VenueError("give arrays as venue.Features(views), and columns as a DataFrame.")
+    return list(data) if isinstance(data, Iterable) else [data]
+
+
+def names_a_store(name: str) -> bool:
+    """Whether there is a store at a path or URL. A web address is never asked."""
+    if "://" not in name or name.lower().startswith(("http://", "https://")):
+        return os.path.isfile(f"{name}/{store.HEADER}")  # noqa: PTH113 (no error for a bad name)
+    return store.is_store(name)
+
+
+def _open_features(inputs: list[Any], options: ReadOptions, needs_labels: bool) -> Dataset | None:
+    """The dataset, if the data already holds features."""
+    only = inputs[0] if len(inputs) == 1 else None
+    dataset: Dataset
+    if isinstance(only, Dataset):
+        dataset = only
+    elif isinstance(only, Features):
+        dataset = only.as_dataset()
+    elif _is_path(only) and Path(str(only)).suffix.lower() in vine.ENDINGS:
+        dataset = vine.VineFile(str(only), options.label_base, needs_labels)
+    elif _is_path(only) and names_a_store(str(only)):
+        dataset = store.open_store(str(only))
+    else:
+        return None
+    if options.captions is not None:
+        raise VenueError(f"{dataset.name} already holds features. Give captions when you extract.")
+    return dataset
+
+
+def _read_items(inputs: list[Any], options: ReadOptions, tree: Taxonomy) -> Source:
+    """The items of a manifest, a data frame, folders, media or bare captions."""
+    if not inputs:
+        if not isinstance(options.captions, Sized) or _is_path(options.captions):
+            raise VenueError("there is no data. Give a manifest, a folder or media files.")
+        ids = [str(number + 1) for number in range(len(options.captions))]
+        return Source("captions", item_table.from_files([""] * len(ids), ids), tree)
+    if len(inputs) == 1 and isinstance(table := inputs[0], pd.DataFrame):
+        numbered = table.reset_index(drop=table.index.names == [None])
+        numbered.index += 1
+        return Source("the table", item_table.from_table(numbered, "the table", Path(), tree), tree)
+    if len(inputs) == 1 and _is_path(inputs[0]):
+        name = os.fspath(inputs[0])
+        if not os.path.exists(name):  # noqa: PTH110
+            hint = " A URL is not followed." if "://" in name else ""
+            raise VenueError(f"{name}: there is no such file or folder.{hint}")
+        return _read_path(name, tree)
+    return _read_several(inputs, tree)
+
+
+def _read_path(name: str, tree: Taxonomy) -> Source:
+    path, ending = Path(name), Path(name).suffix.lower()
+    if ending in vine.ENDINGS or (path.is_dir() and (path / store.HEADER).exists()):
+        raise VenueError(f"{name} already holds features. Give it alone.")
+    if path.is_dir():
+        return Source(name, item_table.read_folder(path, tree), tree)
+    if ending in (".xls", ".ods", ".json"):
+        raise VenueError(f"{name}: save this manifest as one of {', '.join(tables.READ_ENDINGS)}.")
+    if ending not in tables.READ_ENDINGS:
+        return Source(name, item_table.from_files([name], [name]), tree)
+    stamp, manifest = file_stamp(name), os.path.normpath(path.absolute())
+    items = item_table.read_manifest(path, tree)
+    return Source(name, items, tree, manifest=manifest, manifest_stamp=stamp)
+
+
+def _read_several(inputs: list[Any], tree: Taxonomy) -> Source:
+    """One table of them all. A folder's ids take its name, to keep equal names apart."""
+    spool = Spool() if any(map(is_in_memory, inputs)) else None
+    parts = []
+    for number, one in enumerate(inputs, 1):
+        if _is_path(one):
+            part = _read_path(os.fspath(one), tree).items
+            prefix = f"{Path(one).as_posix()}/" if Path(one).is_dir() else ""
+            parts.append(part.assign(id=prefix + part["id"]) if prefix else part)
+        elif spool and is_in_memory(one):
+            parts.append(spool.add(one, number))
+        else:
+            raise VenueError(
+                f"item {number} is of type {type(one).__name__}. Give a path, bytes, an open "
+                "file, a PIL image or an array of frames."
+            )
+    items = pd.concat(parts, ignore_index=True).fillna("")
+    if (repeated := items["id"].duplicated()).any():
+        raise VenueError(f'"{items["id"][repeated].iloc[0]}" is given twice.')
+    items.index += 1
+    return Source("the inputs", items, tree, spool=spool)
+
+
+def _with_captions(source: Source, captions: Captions | None) -> Source:
+    if captions is None:
+        return source
+    if isinstance(captions, str | os.PathLike):
+        return replace(source, items=item_table.add_captions(source.items, captions))
+    texts = list(map(as_text, captions))
+    if len(texts) != len(source.items) or not texts:
+        raise VenueError(f"there are {len(texts)} captions for {len(source.items)} items.")
+    return replace(source, items=source.items.assign(caption=texts))
+
+
+def _declared(items: pd.DataFrame) -> LabelSet | None:
+    """The label set that the review page writes into its manifest."""
+    cells = list(dict.fromkeys(cell for cell in items.get("label_set", []) if cell))
+    if cells in (["venue188"], ["all"]):
+        return str(cells[0])
+    return [name for cell in cells for name in cell.split("|")] or None

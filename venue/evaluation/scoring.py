@@ -1,0 +1,61 @@
+"""Scoring one model, trained or zero-shot, on items that it has not seen."""
+
+from pathlib import Path
+
+import numpy as np
+
+from venue.common.errors import VenueError
+from venue.datasets.dataset import Dataset
+from venue.datasets.items import UNLABELLED
+from venue.datasets.source import Source
+from venue.datasets.splits import group_codes
+from venue.evaluation.metrics import Outcome
+from venue.evaluation.protocols import score_models
+from venue.evaluation.results import Result
+from venue.evaluation.summary import Evaluation
+from venue.pipeline.model import Pipeline
+from venue.training.roles import Roles
+
+
+def choose_test_items(source: Source) -> Roles:
+    """The labelled items of the split `test`, or without any all the labelled ones."""
+    labelled = source.nodes != UNLABELLED
+    if not labelled.any():
+        raise VenueError(f"{source.name}: no item has a label to score against.")
+    test = labelled & (source.items["split"] == "test").to_numpy()
+    return Roles(source.nodes, test=np.flatnonzero(test if test.any() else labelled))
+
+
+def score_on(pipeline: Pipeline, dataset: Dataset, test: np.ndarray, nodes: np.ndarray) -> Outcome:
+    """A model's outcome on the items `test`. `nodes` are all the items' labels."""
+    rows = pipeline.featurizer.transform(dataset)[test]
+    (outcome,) = score_models([pipeline], rows, test, nodes[test])
+    return outcome
+
+
+def score_model(pipeline: Pipeline, dataset: Dataset, roles: Roles, seed: int) -> Evaluation:
+    """Score the test items, less those that could not be read and those that it has seen."""
+    readable = roles.without(dataset.failed).test
+    seen = pipeline.seen.covers(dataset, readable)
+    if not len(test := readable[~seen]):
+        raise VenueError(
+            f"{dataset.name}: nothing is left to score. The model has seen {seen.sum()} of its "
+            f"{len(roles.test)} labelled items, their copies or their groups. "
+            "Give other data, or use --methods."
+        )
+    fitted, taxonomy, result = pipeline.estimator, pipeline.taxonomy, Result()
+    result.add(score_on(pipeline, dataset, test, roles.nodes), fitted)
+    is_trained = fitted.counts_.any()
+    untrained = np.setdiff1d(roles.nodes[test], pipeline.nodes)
+    description = {
+        "name": "saved model" if is_trained else "zero-shot",
+        "data": Path(dataset.name).name,
+        "n_test": len(test),
+        "n_left_out_as_seen": int(seen.sum()),
+        "n_errors": int((dataset.errors[roles.test] != "").sum()),
+        "classes_not_trained": [taxonomy.labels[node] for node in untrained],
+    }
+    results = {pipeline.method if is_trained else "zero-shot": result}
+    sizes = np.bincount(pipeline.nodes, fitted.counts_, len(taxonomy))
+    groups = group_codes(dataset.items["group"])
+    return Evaluation(results, description, taxonomy, groups, sizes, seed)

@@ -1,0 +1,94 @@
+"""Extracting a source into a store, which a rerun resumes and other runs may share."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from venue.common.errors import VenueError
+from venue.datasets import content, store, stored
+from venue.datasets.dataset import MODALITIES
+from venue.datasets.items import possible_modalities
+from venue.datasets.source import Source
+from venue.datasets.store_items import DamagedItemsError, StoreItems
+from venue.datasets.stored import StoredDataset
+from venue.encoders.base import Encoder
+from venue.extraction.local import Extractor
+from venue.extraction.planning import add_keys, extract_pending, in_shard
+from venue.extraction.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def extract_into_store(
+    source: Source, url: str, settings: Settings, frames: bool, shard: tuple[int, int]
+) -> StoredDataset:
+    """Extract shard I of N into the store at a normalised `url`, and write its item table."""
+    encoders, is_whole = _encoders(source, url, settings), shard[1] == 1
+    identities = {name: encoder.identity for name, encoder in encoders.items()}
+    store.claim_store(url, identities)
+
+    cluster = None if source.spool else settings.cluster
+    mine, key_log = in_shard(source.items, shard), stored.key_log(url)
+    items = _recall_moved_files(add_keys(source.items, mine, key_log, cluster), mine, url, source)
+    read = items.iloc[mine[(items["_media_key"] != items["_stamp"]).to_numpy()[mine]]]
+    key_log.update(dict(zip(map(content.absent_stamp, read["path"]), read["_media_key"])))
+    if is_whole:
+        key_log.merge()
+    sets = stored.shard_sets(url, identities)
+    extractor = Extractor(encoders, sets, settings.local_device, settings.workers, frames)
+    count = extract_pending(items.iloc[mine], extractor, cluster)
+    log.info("Extracted %d files and captions; the rest were already stored.", count)
+
+    store.claim_store(url, identities)  # another run may have claimed it while it was empty
+    items, own_captions = items.drop(columns="_stamp"), settings.captions is not None
+    table = StoreItems(
+        url, items, source.taxonomy, source.manifest, source.manifest_stamp, own_captions
+    )
+    table.write()
+    dataset = StoredDataset(url, items, source.taxonomy, identities, sets)
+    dataset.manifest = source.manifest
+    if is_whole and dataset.pending.any():
+        raise VenueError(f"{url} lacks what was just extracted. On Ray, every node must share it.")
+    return dataset
+
+
+def _encoders(source: Source, url: str, settings: Settings) -> dict[str, Encoder]:
+    """One for each modality of the items or the store. Unless one is named, the store's goes on."""
+    held = store.read_header(url).encoders if store.is_store(url) else {}
+    needed = possible_modalities(source.items) | set(held)
+    encoders = {}
+    for name in MODALITIES:
+        if name in needed and settings.uses(name):
+            is_named = settings.choice(name) or (settings.weights and name == "visual")
+            encoders[name] = settings.encoder(name, None if is_named else held.get(name))
+    if not encoders:
+        raise VenueError(
+            "there is nothing to extract: every modality of these items is switched off."
+        )
+    return encoders
+
+
+def _recall_moved_files(
+    items: pd.DataFrame, mine: np.ndarray, url: str, source: Source
+) -> pd.DataFrame:
+    """Find the keys of absent files whose paths are new, as when their manifest has moved."""
+    keys = items["_media_key"].to_numpy(object, copy=True)
+    unknown = mine[
+        keys[mine] == np.array(list(map(content.absent_stamp, items["path"].iloc[mine])), object)
+    ]
+    if not len(unknown):
+        return items
+    try:
+        earlier = StoreItems.read(url)
+    except (FileNotFoundError, DamagedItemsError):
+        return items
+    now, before = Path(source.manifest), Path(earlier.manifest)
+    has_moved = now.name == before.name and not before.exists()
+    is_same_manifest = bool(source.manifest) and (
+        has_moved or source.manifest in (earlier.manifest, earlier.manifest_beside)
+    )
+    recalled = np.array(earlier.recall_keys(items.iloc[unknown], by_name=is_same_manifest), object)
+    keys[unknown] = np.where(recalled != "", recalled, keys[unknown])
+    return items.assign(_media_key=keys)

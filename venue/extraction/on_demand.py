@@ -1,0 +1,102 @@
+"""The third step of a command: the features of the chosen items, from the data or the cache."""
+
+import logging
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from venue.common.errors import VenueError
+from venue.datasets import cache, stored
+from venue.datasets.dataset import ARRAYS, MODALITIES, Dataset, Identity, misfit
+from venue.datasets.items import possible_modalities
+from venue.datasets.source import Source
+from venue.encoders import registry
+from venue.encoders.base import Encoder
+from venue.extraction.local import Extractor
+from venue.extraction.planning import add_keys, extract_pending
+from venue.extraction.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def features_of(
+    source: Source,
+    chosen: np.ndarray,
+    settings: Settings,
+    modalities: Collection[str] | None = None,
+    trained_on: dict[str, Identity] | None = None,
+) -> Dataset:
+    """A dataset of all the source's items, in which those at `chosen` have their features.
+
+    `modalities` leaves the others out. With a model's encoders as `trained_on`, the features are
+    those that the model can read.
+    """
+    if source.features is None:
+        possible = possible_modalities(source.items)
+        there = [name for name in MODALITIES if name in possible]
+    else:
+        there = list(source.features.encoders)
+    wanted = [name for name in there if settings.uses(name) and name in (modalities or there)]
+    used = wanted if trained_on is None else _known_to_model(wanted, trained_on)
+
+    if source.features is None:
+        encoders = {name: settings.encoder(name, trained_on and trained_on[name]) for name in used}
+        dataset = _extract_to_cache(source, chosen, encoders, settings)
+    else:
+        dataset = source.features.restricted(used)
+        for name, identity in dataset.encoders.items():
+            registry.check_choice(name, identity, settings.choice(name), source.name)
+    dataset.taxonomy, dataset.manifest = source.taxonomy, source.manifest
+    dataset.cluster = settings.cluster
+    if trained_on is not None:
+        _check_fit(dataset, trained_on, there)
+    return dataset
+
+
+def _known_to_model(modalities: list[str], trained_on: dict[str, Identity]) -> list[str]:
+    for name in modalities:
+        if name not in trained_on:
+            log.warning("The model was not trained on %s, so that is ignored.", name)
+    return [name for name in modalities if name in trained_on]
+
+
+def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterable[str]) -> None:
+    if not dataset.encoders and all(one["name"] == ARRAYS for one in trained_on.values()):
+        raise VenueError(
+            f"{dataset.name} does not fit the model, which was trained on arrays named "
+            f"{', '.join(trained_on)}, and not on {', '.join(there)}."
+        )
+    for name, identity in dataset.encoders.items():
+        if difference := misfit(name, identity, trained_on[name]):
+            raise VenueError(
+                f"{dataset.name} does not fit the model: {difference}. "
+                "Give the model its media, or train one on these features."
+            )
+        if identity.get("decoding") != trained_on[name].get("decoding"):
+            log.warning(
+                "The model's training media and %s were decoded by different releases, so their "
+                "features differ slightly. Train it again from the media for its best accuracy.",
+                dataset.name,
+            )
+
+
+def _extract_to_cache(
+    source: Source, chosen: np.ndarray, encoders: dict[str, Encoder], settings: Settings
+) -> Dataset:
+    root, cap, lease = cache.features_folder(), cache.cap_bytes(), cache.Lease()
+    identities = {name: encoder.identity for name, encoder in encoders.items()}
+    sets, key_log = stored.cached_shard_sets(identities, lease), stored.key_log(root)
+    # What was given in memory lies on this machine alone.
+    cluster = None if source.spool else settings.cluster
+    items = add_keys(source.items, chosen, key_log, cluster)
+    key_log.merge()
+    extractor = Extractor(encoders, sets, settings.local_device, settings.workers)
+    extract_pending(items.iloc[chosen], extractor, cluster)
+    dataset = stored.StoredDataset(source.name, items, source.taxonomy, identities, sets)
+    if dataset.pending[chosen].any():
+        raise VenueError(
+            f"{root} lacks what was just extracted. On Ray, every node must share VENUE_CACHE."
+        )
+    lease.narrow(url for places in dataset.places.values() for url in places.used)
+    cache.trim(cap)
+    return dataset

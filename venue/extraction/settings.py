@@ -1,0 +1,95 @@
+"""The options that commands share, and the encoders, device and cluster that follow from them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+from venue.common.errors import VenueError, unknown_choice
+from venue.common.files import PathLike
+from venue.common.hardware import driver_device, find_devices
+from venue.datasets.dataset import MODALITIES, Identity
+from venue.datasets.reading import ReadOptions
+from venue.encoders import registry
+from venue.encoders.base import Encoder
+from venue.encoders.registry import Choice
+from venue.extraction.cluster import RayCluster
+
+SWITCHED_OFF = "none"
+MAX_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Settings(ReadOptions):
+    """The shared keywords of the functions in `venue.api`, which `docs/commands.md` describes."""
+
+    recipe: str | None = None
+    visual: Choice | None = None
+    audio: Choice | None = None
+    text: Choice | None = None
+    weights: PathLike | None = None
+    device: str = "auto"
+    workers: int | None = None
+    seed: int = 0
+    ray: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.recipe not in (None, *registry.RECIPES):
+            raise unknown_choice("recipe", str(self.recipe), registry.RECIPES)
+        if self.workers is not None and self.workers < 1:
+            raise VenueError(f"workers is {self.workers}. Give 1 or more.")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise VenueError(f"seed is {self.seed}. Give a whole number from 0 to {MAX_SEED}.")
+        if self.local_device not in ("auto", "cpu"):
+            find_devices(self.local_device)
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The settings among a function's arguments: `Settings.among(locals())`."""
+        names = (field.name for field in fields(cls))
+        return cls(**{name: arguments[name] for name in names if name in arguments})
+
+    def over(self, defaults: "Settings") -> "Settings":
+        """These settings, with those of `defaults` where none was chosen."""
+        taken = {
+            field.name: getattr(defaults, field.name)
+            for field in fields(self)
+            if _is_default(getattr(self, field.name), field.default)
+        }
+        return replace(self, **taken)
+
+    @cached_property
+    def local_device(self) -> str:
+        """The device of this machine. With Ray, `device` is the workers', and may not be here."""
+        return driver_device(self.device) if self.ray else self.device
+
+    @cached_property
+    def cluster(self) -> RayCluster | None:
+        """The Ray cluster, if one was asked for."""
+        return RayCluster(self.ray, self.device) if self.ray else None
+
+    def choice(self, modality: str) -> Choice | None:
+        """The encoder that the user named for a modality, alone or through a recipe."""
+        if modality not in MODALITIES:
+            return None
+        named: Choice | None = getattr(self, modality)
+        return named or (registry.RECIPES[self.recipe][modality] if self.recipe else None)
+
+    def uses(self, modality: str) -> bool:
+        """Whether a modality is switched on."""
+        return self.choice(modality) != SWITCHED_OFF
+
+    def encoder(self, modality: str, recorded: Identity | None = None) -> Encoder:
+        """The encoder that a model or a store records, or else the one asked for."""
+        weights = os.fspath(self.weights) if self.weights and modality == "visual" else None
+        choice = self.choice(modality)
+        if recorded is None:
+            default = registry.RECIPES[registry.DEFAULT_RECIPE][modality]
+            return registry.make_encoder(modality, choice or default, weights)
+        registry.check_choice(modality, recorded, choice, "the model or store")
+        return registry.remake_encoder(modality, recorded, choice, weights)
+
+
+def _is_default(value: object, default: object) -> bool:
+    return value is None or (default is not None and value == default)

@@ -1,0 +1,1 @@
+"""The kernel machines of NII-ISM (TRECVID 2007)."""

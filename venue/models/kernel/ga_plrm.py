@@ -1,0 +1,145 @@
+"""The penalised logistic regression machine on the global alignment kernel (NII-ISM, 2007)."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from venue.models.base import Grid, estimator
+from venue.models.descent import log_loss, minimise_linear
+from venue.models.kernel.alignment import alignment_kernel
+from venue.models.kernel.base import KernelMachine, nystrom_map, true_lengths
+from venue.models.linalg import product, stream, to_tensor
+from venue.models.parameters import Positive
+from venue.models.problem import Problem
+
+
+@estimator
+class GaPlrm(KernelMachine):
+    """p(x) = softmax(Vᵀk(x) + b), under the penalty `penalty`/2·tr(VᵀKV).
+
+    The kernel is the sum, over the modalities that both items have, of the alignment kernel of
+    their sequences; a modality that has no frames is a sequence of one.
+
+    Parameters
+    ----------
+    bandwidth : float, default=1.0
+        σ over the frames' typical distance times the root of the typical length.
+    penalty : float, default=0.02
+        The weight of tr(VᵀKV).
+    max_iter : int, default=1000
+        The most iterations of the solver.
+    tol : float, default=0.001
+        What may be left to gain when the solver stops, as a share of the objective.
+    steps : int, default=1
+        The frames in each view named `visual…`, or in an unnamed one; see `pack_sequences`.
+    max_landmarks : int, default=3000
+        Up to this many items, all are landmarks and the kernel is exact. Past it, a sample of a
+        third as many gives a Nyström map.
+    taxonomy : Taxonomy, default=None
+        The tree in which the labels are names, paths or ids. Without one they are flat.
+    views : list of int or dict of str to int, default=None
+        The widths of the blocks of columns. NaN marks a missing view.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where it is fitted and run.
+    random_state : int, RandomState or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    means_ : list of ndarray
+        Each view's column means.
+    scales_ : list of ndarray
+        Each view's factors on its centred columns.
+    landmarks_ : ndarray of shape (n_landmarks, n_features)
+        The training rows that the kernel compares an item with.
+    n_iter_ : int
+        The solver's evaluations of the objective.
+    note_ : str
+        The approximation that was used, or "" if the kernel is exact.
+    coef_ : ndarray of shape (n_landmarks, n_classes)
+        V.
+    intercept_ : ndarray of shape (n_classes,)
+        b.
+    history_ : list of float
+        The objective as the solver went on.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    counts_ : ndarray of shape (n_classes,)
+        The training rows of each class.
+    n_features_in_ : int
+        The number of columns.
+    gates_ : ndarray of shape (n_patterns, n_terms)
+        The calibrated weights of the evidence, for each pattern of missing modalities.
+
+    References
+    ----------
+    NII-ISM at TRECVID 2007. The kernel is that of Cuturi, Vert, Birkenes and Matsui, 2007.
+    """
+
+    grid: ClassVar[Grid] = {"bandwidth": [1.0, 0.5, 2.0], "penalty": [0.02, 0.002, 0.2]}
+    max_steps = 32
+    raw_attributes = ("landmarks_",)
+    fitted_attributes = ("coef_", "intercept_", "history_")
+
+    bandwidth: Positive = 1.0
+    penalty: Positive = 0.02
+
+    def _sequences(self, x: Tensor) -> list[tuple[Tensor, list[Tensor]]]:
+        """For each modality, the items that have it and their sequences."""
+        views, standardised, result = self._views, self._standardised(x), []
+        patterns = views.patterns(x)
+        for bit in dict.fromkeys(views.bits):
+            parts = [frames for frames, other in zip(standardised, views.bits) if other == bit]
+            items = (patterns & bit).nonzero().flatten()
+            frames = torch.cat(parts, 2)[items].double() / len(parts) ** 0.5
+            lengths = true_lengths(frames).tolist()
+            result.append((items, [packed[:length] for packed, length in zip(frames, lengths)]))
+        return result
+
+    def _kernel(self, x: Tensor, landmarks: Tensor) -> Tensor:
+        kernel = x.new_zeros(len(x), len(landmarks), dtype=torch.float64)
+        by_modality = zip(self._sequences(x), self._sequences(landmarks))
+        for (rows, sequences), (columns, references) in by_modality:
+            if sequences and references:
+                # Two standardised frames are about √2 apart.
+                mean_length = sum(map(len, references)) / len(references)
+                sigma = self.bandwidth * (2 * mean_length) ** 0.5
+                others = None if x is landmarks else references
+                kernel[rows[:, None], columns] += alignment_kernel(sequences, others, sigma)
+        return kernel
+
+    def _fit(self, problem: Problem) -> None:
+        landmarks = self._choose_landmarks(problem)
+
+        def featurise() -> tuple[Tensor, Tensor, Tensor]:
+            own = self._kernel(landmarks, landmarks)
+            mapping = nystrom_map(own)
+            if len(landmarks) == len(problem.y):
+                kernels: Iterable[Tensor] = [own]
+            else:
+                chunks = stream(problem.rows, problem.device)
+                kernels = (self._kernel(x, landmarks) for _, x in chunks)
+            features = torch.cat([(kernel @ mapping).to(landmarks.dtype) for kernel in kernels])
+            return mapping, features.mean(0), features - features.mean(0)
+
+        key = ("alignment", self.bandwidth, self.steps, self.max_landmarks)
+        mapping, centre, features = problem.remember(key, featurise)
+        chunk = (features, to_tensor(problem.y, problem.device))
+        start = features.new_zeros(len(landmarks) + 1, len(self.classes_))
+        solution, self.history_ = minimise_linear(
+            lambda: [chunk], log_loss, self.penalty, start, self.max_iter, self.tol
+        )
+        self.n_iter_ = len(self.history_)
+        self.landmarks_ = landmarks.cpu().numpy()
+        weights, intercept = solution[:-1], solution[-1]
+        self.coef_ = (mapping @ weights).cpu().numpy()
+        self.intercept_ = (intercept - centre.double() @ weights).cpu().numpy()
+
+    def _evidence(self, x: Tensor) -> Tensor:
+        landmarks, coef, intercept = (
+            to_tensor(array, x.device) for array in (self.landmarks_, self.coef_, self.intercept_)
+        )
+        scores = product(self._kernel(x, landmarks.to(x.dtype)), coef) + intercept
+        return scores.to(x.dtype)[None]

@@ -1,0 +1,97 @@
+"""Multinomial logistic regression, the usual probe of frozen features."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from venue.models.base import Grid, estimator
+from venue.models.descent import log_loss, minimise_linear
+from venue.models.linalg import FLOAT32_BYTES, stream, to_tensor
+from venue.models.linear.base import LinearClassifier
+from venue.models.parameters import Iterations, NotNegative, Positive
+from venue.models.problem import Problem
+from venue.models.sums.statistics import Statistics
+
+# Rows are held in memory up to this size, and otherwise read again for each iteration.
+MAX_HELD_BYTES = 4e9
+
+
+@estimator
+class Logistic(LinearClassifier):
+    """Minimises the log loss + penalty/2·‖W‖². It needs the rows, and not only their sums.
+
+    Parameters
+    ----------
+    penalty : float, default=0.125
+        The weight of the squared norm.
+    max_iter : int, default=1000
+        The most iterations of the solver.
+    tol : float, default=0.0001
+        What may be left to gain when the solver stops, as a share of the objective.
+    completion_rank : int, default=100
+        The rank at which missing views are completed; 0 fills them with the mean.
+    prior_weight : float, default=1.0
+        The factor on the intercept.
+    taxonomy : Taxonomy, default=None
+        The tree in which the labels are names, paths or ids. Without one they are flat.
+    views : list of int or dict of str to int, default=None
+        The widths of the blocks of columns. NaN marks a missing view.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where it is fitted and run.
+    random_state : int, RandomState or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    standardiser_ : list of ndarray
+        The fields of the `Standardiser` that centres, scales and completes rows.
+    coef_ : ndarray of shape (n_features, n_classes)
+        The weights of the standardised features.
+    intercept_ : ndarray of shape (n_classes,)
+        The fitted bias.
+    history_ : list of float
+        The objective as the solver went on.
+    n_iter_ : int
+        The length of `history_`.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    counts_ : ndarray of shape (n_classes,)
+        The training rows of each class.
+    n_features_in_ : int
+        The number of columns.
+    gates_ : ndarray of shape (n_patterns, n_terms)
+        The calibrated weights of the evidence, for each pattern of missing modalities.
+    """
+
+    grid: ClassVar[Grid] = {"penalty": [2.0**power for power in range(2, -10, -1)]}
+    fitted_attributes = ("history_", "n_iter_")
+
+    penalty: Positive = 0.125
+    max_iter: Iterations = 1000
+    tol: NotNegative = 1e-4
+
+    def _starting_gates(self) -> np.ndarray:
+        return np.ones(1)
+
+    def _solve(self, stats: Statistics, problem: Problem) -> Tensor:
+        y = to_tensor(problem.y, problem.device)
+
+        def read() -> Iterator[tuple[Tensor, Tensor]]:
+            for part, x in stream(problem.rows, problem.device):
+                yield self.standardise(x), y[part]
+
+        fits = FLOAT32_BYTES * len(y) * problem.rows.width <= MAX_HELD_BYTES
+        held = stats.remember("standardised rows", lambda: list(read())) if fits else None
+        n_features, n_classes = stats.cross.shape
+        # Along a grid, each fit starts where the one before ended.
+        start = stats.remember(
+            "logistic start", lambda: stats.cross.new_zeros(n_features + 1, n_classes)
+        )
+        solution, self.history_ = minimise_linear(
+            lambda: held or read(), log_loss, self.penalty, start, self.max_iter, self.tol
+        )
+        start.copy_(solution)
+        self.intercept_, self.n_iter_ = solution[-1].cpu().numpy(), len(self.history_)
+        return solution[:-1]

@@ -1,0 +1,1 @@
+"""A model as one object: its featurizer, its answers, zero-shot, and saving."""

@@ -1,0 +1,280 @@
+"""The evidence in one item for a model's answer, or for a query's score."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any, TypedDict
+
+import numpy as np
+
+from venue.common.errors import VenueError
+from venue.common.hardware import find_device
+from venue.common.rows import Rows
+from venue.datasets.dataset import Dataset, Frames
+from venue.extraction.settings import Settings
+from venue.pipeline.model import Pipeline
+from venue.pipeline.zero_shot import with_text_side
+from venue.retrieval.concepts import ConceptBank
+from venue.retrieval.frames import combine
+from venue.retrieval.index import NO_PICTURE, Index
+from venue.retrieval.queries import Query, QueryMaker
+from venue.retrieval.shots import N_KEY_SHOTS, Shot, find_shots
+from venue.retrieval.words import stems
+
+MAX_WORDS, N_WORDS_SHOWN, LEAST_WORD_WEIGHT = 100, 10, 0.005
+# The response above which a frame shows a concept: a twentieth of the usual places' odds.
+SHOWN = -3.0
+# Added to the response of a query's own concept, so that it names a shot before any other.
+OWN_CONCEPT_BONUS = 1e3
+LEAST_PROBABILITY = 1e-30
+THE_ITEM = np.zeros(1, int)
+
+
+class ShotEvidence(TypedDict):
+    """A stretch of the clip in seconds, its best moment, and the file that was cut, if one was."""
+
+    start: float
+    end: float
+    time: float
+    score: float
+    concept: str
+    file: str
+
+
+class Evidence(dict[str, Any]):
+    """The contents of `evidence.json`, by key or as attributes."""
+
+    @property
+    def answer(self) -> str:
+        """The label, or the query."""
+        return self["answer"]
+
+    @property
+    def confidence(self) -> float | None:
+        """The label's probability. A query has none."""
+        return self["confidence"]
+
+    @property
+    def modalities(self) -> dict[str, float]:
+        """Each modality's share of all that spoke for the answer."""
+        return self["modalities"]
+
+    @property
+    def words(self) -> dict[str, float]:
+        """The words that counted, with their weights."""
+        return self["words"]
+
+    @property
+    def concepts(self) -> dict[str, float]:
+        """A query's weighted concepts."""
+        return self["concepts"]
+
+    @property
+    def key_shots(self) -> list[ShotEvidence]:
+        """The three best shots."""
+        return self["key_shots"]
+
+    @property
+    def other_shots(self) -> list[ShotEvidence]:
+        """The next best."""
+        return self["other_shots"]
+
+    def __repr__(self) -> str:
+        return f"<Evidence for {self.answer!r} in {self['id']}: {len(self.key_shots)} key shots>"
+
+
+def _evidence(dataset: Dataset, shots: list[Shot], **found: Any) -> Evidence:
+    item, described = dataset.items.iloc[0], [shot._asdict() | {"file": ""} for shot in shots]
+    key_shots, other_shots = described[:N_KEY_SHOTS], described[N_KEY_SHOTS:]
+    return Evidence(
+        id=item["id"],
+        caption=item["caption"],
+        **found,
+        key_shots=key_shots,
+        other_shots=other_shots,
+    )
+
+
+class _Variants(Dataset):
+    """One item many times over, with other captions, or with single frames for its picture."""
+
+    def __init__(
+        self, original: Dataset, captions: Sequence[str], vectors: dict[str, np.ndarray]
+    ) -> None:
+        items = original.items.iloc[[0] * len(captions)].assign(caption=captions)
+        super().__init__(original.name, items, original.taxonomy, original.encoders)
+        self.original, self.vectors = original, vectors
+
+    def rows(self, modalities: Sequence[str]) -> Rows:
+        same = np.zeros(len(self.items), int)
+        blocks = [
+            Rows.of(self.vectors[name])
+            if name in self.vectors
+            else self.original.rows([name])[same]
+            for name in modalities
+        ]
+        return Rows.side_by_side(blocks)
+
+    def frames(self, positions: np.ndarray) -> Iterator[Frames]:
+        if "visual" not in self.vectors:
+            return self.original.frames(np.zeros_like(positions))
+        return (Frames(np.zeros(1), self.vectors["visual"][[one]], 0.0) for one in positions)
+
+
+def _shares(contributions: Mapping[str, float]) -> dict[str, float]:
+    total = sum(max(value, 0) for value in contributions.values())
+    return {name: max(value, 0) / total if total else 0.0 for name, value in contributions.items()}
+
+
+def _without_each_word(caption: str) -> tuple[list[str], list[str]]:
+    """A caption's distinct words, and the caption whole and then without each of them."""
+    words = list(dict.fromkeys(caption.split()))[:MAX_WORDS]
+    return words, [caption, *(" ".join(w for w in caption.split() if w != word) for word in words)]
+
+
+def _caption_vectors(dataset: Dataset, captions: list[str], settings: Settings) -> np.ndarray:
+    encoder = settings.encoder("text", dataset.encoders["text"])
+    network = encoder.loaded(encoder.load, find_device(settings.local_device))
+    vectors = np.array(network(captions), np.float32)
+    vectors[[not caption for caption in captions]] = np.nan
+    return vectors
+
+
+def _top_words(weights: Mapping[str, float]) -> dict[str, float]:
+    counted = [word for word, weight in weights.items() if weight >= LEAST_WORD_WEIGHT]
+    counted.sort(key=lambda word: -weights[word])
+    return {word: float(weights[word]) for word in counted[:N_WORDS_SHOWN]}
+
+
+class _Answer:
+    """A model's label for the one item of a dataset, and what each part of the item adds to it."""
+
+    def __init__(self, model: Pipeline, dataset: Dataset, label: str, settings: Settings) -> None:
+        self.model, self.dataset, self.settings = model, dataset, settings
+        self.column = model.classes.index(label)
+
+    def log_probabilities(self, rows: Rows | np.ndarray) -> np.ndarray:
+        return np.log(
+            self.model.estimator.predict_proba(rows).astype(float).clip(LEAST_PROBABILITY)
+        )
+
+    def log_odds(self, rows: Rows | np.ndarray) -> np.ndarray:
+        """The support for the label, which unlike its probability does not saturate."""
+        every = self.log_probabilities(rows)
+        others = np.delete(every, self.column, axis=1)
+        against = np.logaddexp.reduce(others, axis=1, initial=math.log(LEAST_PROBABILITY))
+        return every[:, self.column] - against
+
+    def shapley_values(self, modalities: list[str]) -> dict[str, float]:
+        """What each modality adds to the others, summed over all orders of adding them."""
+        row, views = (
+            self.model.featurizer.transform(self.dataset).read(),
+            self.model.featurizer.views,
+        )
+        owners = np.repeat([name.partition(".")[0] for name in views], list(views.values()))
+        sizes = range(len(modalities) + 1)
+        subsets = [frozenset(kept) for size in sizes for kept in combinations(modalities, size)]
+        rows = np.vstack([np.where(np.isin(owners, list(kept)), row, np.nan) for kept in subsets])
+        worth = dict(zip(subsets, self.log_odds(rows).tolist()))
+        return {
+            name: sum(
+                (worth[kept | {name}] - worth[kept]) / math.comb(len(modalities) - 1, len(kept))
+                for kept in subsets
+                if name not in kept
+            )
+            for name in modalities
+        }
+
+    def word_weights(self) -> dict[str, float]:
+        """What leaving out each word of the caption costs."""
+        words, captions = _without_each_word(self.dataset.items["caption"].iloc[0])
+        vectors = {}
+        if self.dataset.width("text"):
+            vectors["text"] = _caption_vectors(self.dataset, captions, self.settings)
+        variants = _Variants(self.dataset, captions, vectors)
+        whole, *without = self.log_odds(self.model.featurizer.transform(variants))
+        return {word: whole - rest for word, rest in zip(words, without)}
+
+    def shots(self, bank: ConceptBank) -> list[Shot]:
+        """The stretches whose frames speak most for the label."""
+        frames = next(self.dataset.frames(THE_ITEM))
+        features = frames.features.astype(np.float32)
+        each_frame = _Variants(self.dataset, [""] * len(features), {"visual": features})
+        rows = self.model.featurizer.transform(each_frame.restricted(["visual"]))
+        if "visual" in with_text_side(self.dataset.encoders):
+            visual = self.settings.encoder("visual", self.dataset.encoders["visual"])
+            maker = QueryMaker(visual, None, self.model.taxonomy, bank, self.settings.local_device)
+            names = list(bank.concepts)
+            strengths = features @ maker.detectors(names).T
+        else:  # other features have no detectors, but the model's own classes serve
+            names, strengths = self.model.classes, self.log_probabilities(rows)
+        return find_shots(frames.times, self.log_odds(rows), frames.duration, names, strengths)
+
+
+def for_prediction(
+    model: Pipeline, dataset: Dataset, bank: ConceptBank, settings: Settings
+) -> Evidence:
+    """Why the model gives the dataset's one item its label."""
+    row = model.answer(dataset, THE_ITEM).iloc[0]
+    if not row["label"]:
+        raise VenueError(f"{row['id']}: {row['error']}.")
+    answer, used = _Answer(model, dataset, row["label"], settings), row["modalities"].split("+")
+    has_caption = "text" in used and row["caption"]
+    return _evidence(
+        dataset,
+        answer.shots(bank) if "visual" in used and dataset.has_frames else [],
+        answer=row["label"],
+        category_path=row["category_path"],
+        confidence=float(row["confidence"]),
+        modalities=_shares(answer.shapley_values(used)),
+        words=_top_words(answer.word_weights()) if has_caption else {},
+        concepts={},
+    )
+
+
+def for_query(index: Index, query: Query, settings: Settings) -> Evidence:
+    """Why the index's one item gets its score for a query."""
+    dataset = index.dataset
+    parts = {name: float(scores[0]) for name, scores in index.parts(query).items()}
+    if dataset.failed[0] or math.isnan(parts["visual"]):
+        reason = dataset.errors[0] or "it has no picture to search"
+        raise VenueError(f"{dataset.items['id'].iloc[0]}: {reason}.")
+    return _evidence(
+        dataset,
+        _query_shots(index, query),
+        answer=query.text,
+        score=sum(parts.values()),
+        confidence=None,
+        modalities=_shares(parts | {"visual": parts["visual"] - NO_PICTURE}),
+        words=_top_words(_query_word_weights(index, query, settings)),
+        concepts=query.concepts,
+    )
+
+
+def _query_word_weights(index: Index, query: Query, settings: Settings) -> dict[str, float]:
+    """1 for a word that the query has, plus what leaving it out costs the caption's match."""
+    caption, wanted = index.items["caption"].iloc[0], set(stems(query.text))
+    written = " ".join([caption, *index.screen_texts]).split()
+    weights = {word: 1.0 for word in written if wanted & set(stems(word))}
+    if caption and query.caption is not None:
+        words, captions = _without_each_word(caption)
+        vectors = np.nan_to_num(_caption_vectors(index.dataset, captions, settings))
+        whole, *without = vectors @ query.caption
+        for word, rest in zip(words, without):
+            weights[word] = weights.get(word, 0) + whole - rest
+    return weights
+
+
+def _query_shots(index: Index, query: Query) -> list[Shot]:
+    """Each is named by one of the query's concepts if it shows one, and else from the bank."""
+    frames, responses = (
+        next(index.dataset.frames(THE_ITEM)),
+        index.frames.responses(0, query.detectors),
+    )
+    own_names = set(map(str.lower, query.names))
+    other_names = [name for name in index.queries.bank.concepts if name not in own_names]
+    own = responses.cpu().numpy()
+    others = index.frames.responses(0, index.queries.detectors(other_names)).cpu().numpy()
+    strengths = np.hstack([np.where(own > SHOWN, own + OWN_CONCEPT_BONUS, own), others])
+    scores = combine(responses, query).cpu().numpy()
+    return find_shots(frames.times, scores, frames.duration, query.names + other_names, strengths)

@@ -1,0 +1,1 @@
+"""From labelled items to a model: their roles, the methods, tuning and checkpoints."""

@@ -1,0 +1,54 @@
+"""Training one model: choosing its items, fitting it, and recording what it has seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.copies import Relations, Traces
+from venue.datasets.dataset import Dataset
+from venue.datasets.seen import Seen
+from venue.datasets.source import Source
+from venue.extraction.settings import Settings
+from venue.models.problem import sample_rows
+from venue.pipeline.model import Pipeline
+from venue.training.checkpoints import FileCheckpoint, run_key
+from venue.training.fitter import Fitter
+from venue.training.methods import Method
+from venue.training.roles import NOBODY, Roles
+
+
+def choose_roles(source: Source, method: Method, shots: int | None, seed: int) -> Roles:
+    """The items that training reads: no test item, and only as many unlabelled as it can use."""
+    roles = Roles.of(source, shots, seed)
+    if not len(roles.train):
+        raise VenueError(f'{source.name}: no labelled item is in split "train".')
+    if len({*roles.nodes[roles.train], *(source.classes or [])}) < 2:
+        raise VenueError(f"{source.name}: training needs two categories or more, or --labels.")
+    sample = sample_rows(len(roles.unlabelled), method.estimator.max_unlabelled)
+    return roles._replace(test=NOBODY, unlabelled=roles.unlabelled[sample])
+
+
+def fit_model(
+    dataset: Dataset,
+    roles: Roles,
+    method: Method,
+    settings: Settings,
+    more_classes: list[int],
+    checkpoint_folder: PathLike | None = None,
+) -> Pipeline:
+    """Fit and tune a method. `more_classes` stay predictable even with no training item."""
+    n_errors = int((dataset.errors[roles.everyone] != "").sum())
+    roles = roles.without(dataset.failed)
+    traces = Traces.fit(dataset, roles.labelled, roles.nodes[roles.labelled])
+    groups = np.arange(len(dataset.items))
+    if not len(roles.valid):  # tuning then makes folds of its own
+        groups = Relations.find(dataset, roles.labelled, traces).groups
+    fitter = Fitter(dataset, roles, groups, settings, more_classes)
+    if checkpoint_folder is not None and method.estimator.resumes:
+        problem = fitter.inputs_for(method).problem
+        key = run_key(problem, traces, groups[roles.train], method, settings.seed)
+        problem.checkpoint = FileCheckpoint(checkpoint_folder, key)
+    seen = Seen.of(dataset, roles.labelled, traces)
+    return replace(fitter.fit(method), seen=seen, n_errors=n_errors)
