@@ -8,6 +8,7 @@ from PIL import Image
 
 from venue.common.errors import ItemError, PassingError
 from venue.media.blanks import Images
+from venue.media.borders import find_picture
 from venue.media.photos import scale
 from venue.media.sampling import Sampling, check_pixels
 from venue.media.source import read_at
@@ -23,10 +24,18 @@ def read_array(path: str, sampling: Sampling) -> tuple[Images, float]:
     """The scaled frames, which count as one `sampling.interval` apart, and their duration."""
     frames = _mapped(path)
     images = {
-        number * sampling.interval: np.asarray(scale(Image.fromarray(frames[number]), sampling))
+        number * sampling.interval: _scaled(frames[number], sampling)
         for number in _wanted(len(frames), sampling)
     }
     return images, len(frames) * sampling.interval
+
+
+def _scaled(frame: np.ndarray, sampling: Sampling) -> np.ndarray:
+    image = Image.fromarray(frame)
+    pixels = np.asarray(scale(image, sampling))
+    if sampling.cut_borders and (box := find_picture(pixels)):
+        return np.asarray(scale(image, sampling, box))
+    return pixels
 
 
 def _mapped(path: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from venue.media import colour
+from venue.media.borders import Box, find_picture
 from venue.media.sampling import Sampling
 
 # Without these swscale rounds coarsely and halves the colours' resolution, which encoders notice.
@@ -32,22 +33,41 @@ class FrameConverter:
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         width, height = self.sampling.scaled(frame.width * self.pixel_aspect, frame.height)
-        tags = frame.color_primaries, frame.color_trc
-        is_standard = colour.is_standard(*tags)
+        image = _in_srgb(self._scaled(frame, width, height), frame)
+        if self.sampling.cut_borders and (box := find_picture(image)):
+            image = _in_srgb(self._scaled_part(frame, box), frame)
+        return _upright(image, frame)
+
+    def _scaled_part(self, frame: av.VideoFrame, box: Box) -> np.ndarray:
+        """swscale cannot crop, so the whole frame is scaled until the part has the right size."""
+        shown_width = frame.width * self.pixel_aspect
+        width, height = self.sampling.scaled(shown_width * box.width, frame.height * box.height)
+        whole_width, whole_height = round(width / box.width), round(height / box.height)
+        left = min(round(box.left * whole_width), whole_width - width)
+        top = min(round(box.top * whole_height), whole_height - height)
+        whole = self._scaled(frame, whole_width, whole_height)
+        return whole[top : top + height, left : left + width].copy()  # a view would hold it all
+
+    def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
+        """RGB in the frame's own colours: 8 bits if they are standard, and else 16."""
         matrix = _matrix(frame)
-        image = self.reformatter.reformat(
+        return self.reformatter.reformat(
             frame,
             width,
             height,
-            "rgb24" if is_standard else "rgb48le",
+            "rgb24" if colour.is_standard(frame.color_primaries, frame.color_trc) else "rgb48le",
             src_colorspace=matrix,
             dst_colorspace=matrix,  # else the result inherits a tag that swscale may refuse
             interpolation=Interpolation[self.sampling.interpolation.upper()] | _ACCURATE,
             threads=1,
         ).to_ndarray()
-        if not is_standard:
-            image = colour.to_standard(image / np.float32(65535), *tags)
-        return _upright(image, frame)
+
+
+def _in_srgb(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    tags = frame.color_primaries, frame.color_trc
+    if colour.is_standard(*tags):
+        return image
+    return colour.to_standard(image / np.float32(65535), *tags)
 
 
 def _matrix(frame: av.VideoFrame) -> Colorspace:

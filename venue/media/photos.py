@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import struct
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -13,6 +14,7 @@ from PIL import ExifTags, Image, ImageCms
 from venue.common.errors import ItemError
 from venue.media import colour
 from venue.media.blanks import Images, without_blanks
+from venue.media.borders import Box, find_picture
 from venue.media.sampling import MAX_PIXELS, Sampling, check_duration, check_pixels
 from venue.media.source import read_at
 
@@ -68,27 +70,43 @@ def read_photo(file: BinaryIO, sampling: Sampling) -> tuple[Images, float]:
         raise ItemError(f"the photo cannot be decoded: {reason}") from None
 
 
-def scale(image: Image.Image, sampling: Sampling) -> Image.Image:
-    """A picture at the size that `sampling` wants, before any crop."""
+def scale(image: Image.Image, sampling: Sampling, box: Box | None = None) -> Image.Image:
+    """A picture, or its part in `box`, at the size that `sampling` wants, before any crop."""
     resample = Image.Resampling[sampling.interpolation.upper()]
-    return image.resize(sampling.scaled(*image.size), resample)
+    if box is None:
+        return image.resize(sampling.scaled(*image.size), resample)
+    size = sampling.scaled(image.width * box.width, image.height * box.height)
+    return image.resize(size, resample, box.in_pixels(*image.size))
 
 
 class _Photo:
     """An open photo, whose current frame can be had as it should be shown."""
 
     def __init__(self, file: BinaryIO, opened: Image.Image, sampling: Sampling) -> None:
-        self.name, self.opened, self.sampling = file.name, opened, sampling
+        self.file, self.name, self.opened, self.sampling = file, file.name, opened, sampling
+        self.full_size = opened.size
         self.tags = _colour_tags(file, opened)
         self.profile = opened.info.get("icc_profile")
 
     def picture(self) -> np.ndarray:
         """Scaling comes first, so that a large photo is in memory only once."""
         self.opened.load()
-        image = scale(_opaque(self.opened), self.sampling)
+        opaque = _opaque(self.opened)
+        pixels = self._in_srgb(scale(opaque, self.sampling))
+        if self.sampling.cut_borders and (box := find_picture(pixels)):
+            is_draft = self.opened.size != self.full_size
+            part = self._redrafted(box) if is_draft else scale(opaque, self.sampling, box)
+            pixels = self._in_srgb(part)
         if (turn := self._turn()) is not None:
-            image = image.transpose(turn)
-        return self._in_srgb(image)
+            pixels = np.asarray(Image.fromarray(pixels).transpose(turn))
+        return pixels
+
+    def _redrafted(self, box: Box) -> Image.Image:
+        """A part of a JPEG, decoded anew: a draft that suits the whole is too coarse for it."""
+        least = OVERSAMPLING * self.sampling.size
+        with Image.open(self.file, formats=_FORMATS) as again:
+            again.draft(None, (math.ceil(least / box.width), math.ceil(least / box.height)))
+            return scale(_opaque(again), self.sampling, box)
 
     def _turn(self) -> Image.Transpose | None:
         # `ImageOps.exif_transpose` also writes the tags back, and fails on any odd one among them.

@@ -25,6 +25,7 @@ class Sampling:
     `squash` scales both sides to `shorter`, and `border` the longer one, before they take the
     centre; `border` pads with the colour `fill`. `within` keeps the picture's shape and only
     shrinks it. With `at`, only the frame that is shown at that time is wanted.
+    With `cut_borders`, black or blurred borders are cut off each frame before it is fitted.
     """
 
     size: int
@@ -36,6 +37,12 @@ class Sampling:
     max_frames: int = 128
     at: float | None = None
     fill: tuple[int, ...] | None = None
+    # None when off, because an encoder's identity leaves out what is None.
+    cut_borders: Literal[True] | None = None
+
+    def __post_init__(self) -> None:
+        if self.cut_borders and self.fit == "within":
+            raise ValueError('cut_borders with fit="within" would give frames of unequal shapes')
 
     def count(self, duration: float) -> int:
         """How many frames a clip of this length gives."""
