@@ -183,3 +183,8 @@ def test_an_encoder_recorded_with_another_decoding_fits_but_does_not_match(moder
     assert dataset.mismatch(modality, older, current)
     assert "revision" in dataset.misfit(modality, older | {"revision": "other"}, current)
     assert "decoding" not in make_encoder("text", modern["text"]).identity
+
+
+def test_only_siglip_records_that_it_cuts_borders(modern):
+    assert make_encoder("visual", modern["visual"]).preprocessing()["cut_borders"] is True
+    assert "cut_borders" not in make_encoder("visual", "classic").preprocessing()

@@ -74,7 +74,9 @@ class Siglip(HubEncoder):
                 "only 1 (Lanczos), 2 (bilinear) and 3 (bicubic) can be followed."
             )
         interpolation = _INTERPOLATIONS[settings["resample"]]
-        return Sampling(side, interpolation=interpolation, interval=2.0, min_frames=2)
+        return Sampling(
+            side, interpolation=interpolation, interval=2.0, min_frames=2, cut_borders=True
+        )
 
     def preprocessing(self) -> dict[str, Any]:
         return super().preprocessing() | {"mean": self.mean, "std": self.std}
