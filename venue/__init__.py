@@ -36,7 +36,9 @@ ray
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "1.0.0"
+from venue.common.version import VERSION
+
+__version__ = VERSION
 
 __all__ = [
     "CacheUsage",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from venue import __version__
+from venue.common.version import VERSION
 from venue.evaluation import metrics
 from venue.evaluation.results import Result
 from venue.evaluation.significance import bootstrap_intervals, paired_p_value
@@ -94,7 +94,7 @@ class Evaluation:
                 for title, variants in self.ablations.items()
             },
             seed=self.seed,
-            versions={"venue": __version__} | {name: version(name) for name in libraries},
+            versions={"venue": VERSION} | {name: version(name) for name in libraries},
         )
 
     def plot_data(self) -> PlotData:

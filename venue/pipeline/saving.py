@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from venue import __version__
 from venue.common.errors import VenueError
 from venue.common.files import PathLike, read_versioned, write_bytes
 from venue.common.outputs import check_writable
+from venue.common.version import VERSION
 
 FORMAT_VERSION = 2
 HEADER = "model.json"
@@ -61,7 +61,7 @@ def write_model(folder: PathLike, content: dict[str, Any], arrays: Arrays) -> No
     folder = check_model_folder(folder)
     weights = safetensors.numpy.save(arrays)
     name = _weights_name(weights)
-    header = {"format_version": FORMAT_VERSION, "venue": __version__, "weights": name} | content
+    header = {"format_version": FORMAT_VERSION, "venue": VERSION, "weights": name} | content
     write_bytes(folder / name, weights)
     write_bytes(folder / HEADER, json.dumps(header | {"crc": _header_checksum(header)}).encode())
     if not (folder / name).exists():  # another save took them for leftovers
