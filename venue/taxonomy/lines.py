@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from venue.common.errors import VenueError
+from venue.taxonomy.profiles import check_profile
 from venue.taxonomy.spelling import fold
 from venue.taxonomy.tree import Entry, split_path
 
@@ -34,6 +35,8 @@ def parse_lines(lines: Sequence[str]) -> Iterator[Line]:
 def read_lines(text: str) -> Iterator[Entry]:
     """The categories of a tree in either form."""
     lines = list(parse_lines(text.splitlines()))
+    for line in lines:
+        check_profile(line.description, f"line {line.number}")
     return _paths(lines) if any(">" in line.category for line in lines) else _outline(lines)
 
 

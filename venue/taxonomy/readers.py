@@ -11,6 +11,7 @@ from venue.common.errors import VenueError
 from venue.common.files import PathLike, read_text
 from venue.taxonomy.builtin import foursquare, venue188
 from venue.taxonomy.lines import parse_lines, read_lines
+from venue.taxonomy.profiles import check_profile
 from venue.taxonomy.tree import MAX_DEPTH, Entry, Taxonomy, split_path
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,9 @@ def _v2_json(text: str) -> list[Entry]:
     def walk(nodes: Any, above: tuple[str, ...]) -> Iterator[Entry]:
         for node in nodes:
             path = (*above, node["name"].strip())
-            yield Entry(path, str(node.get("id", "")), str(node.get("description", "")))
+            description = str(node.get("description", ""))
+            check_profile(description, f'"{path[-1]}"')
+            yield Entry(path, str(node.get("id", "")), description)
             if len(path) <= MAX_DEPTH:
                 yield from walk(node.get("categories") or [], path)
 
@@ -117,7 +120,7 @@ def read_label_set(labels: LabelSet | None, taxonomy: Taxonomy) -> tuple[Taxonom
     if labels is None:
         labels = "venue188" if all(map(taxonomy.matches, venue188())) else "all"
     if labels == "all":
-        return taxonomy, list(range(len(taxonomy)))
+        return taxonomy, taxonomy.places
     if labels == "venue188":
         return taxonomy, [taxonomy.resolve(name, "venue188") for name in venue188()]
     if isinstance(labels, Sequence) and not isinstance(labels, str):
@@ -130,6 +133,7 @@ def read_label_set(labels: LabelSet | None, taxonomy: Taxonomy) -> tuple[Taxonom
     known, chosen, new = taxonomy.entries(), [], []
     for number, _, category, description in parse_lines(lines):
         place = f"{source}, line {number}"
+        check_profile(description, place)
         if taxonomy.matches(category):
             path = known[taxonomy.resolve(category, place)].path
         elif ">" not in category and (meant := taxonomy.misspelt(category)):

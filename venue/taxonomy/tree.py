@@ -17,6 +17,8 @@ from venue.taxonomy.spelling import Speller, fold
 
 MAX_DEPTH = 32
 ROOT = -1
+NO_PLACE = "No place"
+"""The label of a picture that was shot nowhere."""
 
 
 class Entry(NamedTuple):
@@ -83,6 +85,28 @@ class Taxonomy:
         """What `from_entries` needs to rebuild this tree."""
         paths = (tuple(self.names[node] for node in line) for line in self.lineages)
         return list(map(Entry, paths, self.ids, self.descriptions))
+
+    @cached_property
+    def no_place(self) -> int | None:
+        """The node of `No place`, if the tree has one."""
+        nodes = (node for node, name in enumerate(self.names) if name.lower() == NO_PLACE.lower())
+        return next(nodes, None)
+
+    def with_no_place(self) -> Taxonomy:
+        """The tree of all answers: this one, and `No place` after it. No node's number changes."""
+        if self.no_place is not None:
+            return self
+        return Taxonomy(
+            (*self.names, NO_PLACE),
+            (*self.parents, ROOT),
+            (*self.ids, ""),
+            (*self.descriptions, ""),
+        )
+
+    @property
+    def places(self) -> list[int]:
+        """Every node but `No place`."""
+        return [node for node in range(len(self)) if node != self.no_place]
 
     @cached_property
     def lineages(self) -> list[tuple[int, ...]]:
