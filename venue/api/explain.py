@@ -13,7 +13,7 @@ from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.media.cutting import find_ffmpeg
 from venue.pipeline.base import Model
-from venue.pipeline.zero_shot import MATCHED_MODALITIES
+from venue.pipeline.knowledge import MATCHED_MODALITIES
 from venue.reports.evidence import evidence_files, write_evidence
 from venue.retrieval.concepts import ConceptBank, MoreConcepts
 from venue.retrieval.evidence import THE_ITEM, Evidence, for_prediction, for_query

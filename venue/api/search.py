@@ -17,8 +17,8 @@ from venue.encoders.registry import Choice
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.pipeline.base import Model
+from venue.pipeline.knowledge import MATCHED_MODALITIES
 from venue.pipeline.model import Pipeline
-from venue.pipeline.zero_shot import MATCHED_MODALITIES
 from venue.reports import review, trec
 from venue.retrieval.concepts import ConceptBank, MoreConcepts
 from venue.retrieval.index import Index, ModelIndex, classes_under

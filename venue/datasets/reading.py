@@ -47,18 +47,20 @@ def read(
 ) -> Source:
     """List the items, and decode nothing.
 
-    The tree is the user's, or else the data's own, or else the built-in one. It gains any new
-    category in `labels`, or in a review manifest's label set. A `model_tree` is taken as it is.
+    The tree is the user's, or else the data's own, or else the built-in one. It gains `No place`,
+    and unless it is a `model_tree`, any new category in `labels` or a review manifest's label set.
     """
     inputs = _as_list(data)
     labels = labels if labels is None or isinstance(labels, str | os.PathLike) else list(labels)
     given_tree = model_tree or (options.taxonomy and read_taxonomy(options.taxonomy)) or None
     classes = None
     if dataset := _open_features(inputs, options, needs_labels):
-        source = Source(dataset.name, dataset.items, given_tree or dataset.taxonomy)
+        source = Source(
+            dataset.name, dataset.items, (given_tree or dataset.taxonomy).with_no_place()
+        )
         source = replace(source, features=dataset, manifest=dataset.manifest)
     else:
-        tree = read_taxonomy(given_tree)
+        tree = read_taxonomy(given_tree).with_no_place()
         if labels is not None:  # first, since sub-folders may be named after new categories
             tree, classes = read_label_set(labels, tree)
         source = _with_captions(_read_items(inputs, options, tree), options.captions)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Network = Callable[[Sequence[Any]], Sequence[np.ndarray]]
 """Maps a batch of inputs to one array each: (n_frames, width) for pictures, else (width,)."""
+Pooling = Callable[[np.ndarray], np.ndarray]
+"""Maps a clip's frames (n_frames, width) to its vector (width,)."""
 
 CPU_BATCH_FRAMES, GPU_BATCH_FRAMES = 32, 512
 
@@ -136,6 +138,10 @@ class Encoder:
     def load(self, device: torch.device) -> Network:
         """Build the network. An encoder whose work is all in `prepare` has none."""
         return lambda inputs: inputs
+
+    def load_pooling(self, device: torch.device) -> Pooling:
+        """Build what makes one vector of a clip's frames. By default it is their mean."""
+        return lambda frames: frames.mean(axis=0)
 
     def load_text(self, device: torch.device) -> Network:
         """Build the network that puts text into this encoder's space, if it has one."""

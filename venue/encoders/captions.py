@@ -24,3 +24,10 @@ def tidy(caption: str) -> str:
     text = _LINK.sub(" ", unicodedata.normalize("NFKC", html.unescape(caption)))
     text = _HASHTAG.sub(lambda tag: " #" + _WORD_EDGE.sub(" #", tag[1]), text)
     return " ".join(text.split())
+
+
+def name_emoji(text: str) -> str:
+    """Take the emoji out of a text, and write each one's name once at its end."""
+    emoji = dict.fromkeys(char for char in text if unicodedata.category(char) == "So")
+    words = "".join(char for char in text if char not in emoji)
+    return " ".join([words, *(unicodedata.name(char, "").lower() for char in emoji)])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +12,7 @@ import numpy as np
 from venue.common.rows import slices
 from venue.datasets.dataset import Identity
 from venue.encoders.base import Fitted, Network
-from venue.encoders.captions import tidy
+from venue.encoders.captions import name_emoji, tidy
 from venue.encoders.hub import HubEncoder
 from venue.encoders.pooling import MEAN, pool, read_pooling
 
@@ -83,9 +82,7 @@ class MiniLM(HubEncoder):
 def spell_out(caption: str, ranks: dict[str, int]) -> str:
     """Write hashtags as words, and emoji by their names, which the tokenizer would drop."""
     text = re.sub(r"#(\w+)", lambda tag: split_words(tag[1].lower(), ranks), tidy(caption))
-    emoji = dict.fromkeys(char for char in text if unicodedata.category(char) == "So")
-    text = "".join(char for char in text if char not in emoji)
-    return " ".join([text, *(unicodedata.name(char, "").lower() for char in emoji)])
+    return name_emoji(text)
 
 
 def split_words(tag: str, ranks: dict[str, int]) -> str:

@@ -14,7 +14,9 @@ from venue.datasets.cached_shards import CachedShards
 from venue.datasets.shard_files import Record
 from venue.encoders.base import Encoder, Network
 from venue.encoders.checks import as_arrays, check_shape, refusal
+from venue.encoders.shipped import shipped_vectors
 from venue.taxonomy import Taxonomy
+from venue.taxonomy.profiles import parse_profile
 
 BATCH_TEXTS, SHARD_TEXTS = 64, 512
 
@@ -36,17 +38,17 @@ def prompts(taxonomy: Taxonomy, node: int, templates: Sequence[str]) -> list[str
     name = spoken_name(taxonomy, node)
     article = "an" if name[0] in "aeiou" else "a"
     texts = [template.format(name=name, a_name=f"{article} {name}") for template in templates]
-    description = taxonomy.descriptions[node]
+    description = parse_profile(taxonomy.descriptions[node]).description
     return texts + [description] * len(texts) if description else texts
 
 
-def _cache_of(encoder: Encoder) -> CachedShards:
+def space_of(encoder: Encoder) -> str:
+    """A digest of all that decides where an encoder puts a text."""
     space = [encoder.name, encoder.revision, *(encoder.mark or ())]
     # How frames are sampled does not move a prompt, but how a sentence model pools does.
     if (encoder.mark or encoder.sampling is None) and encoder.preprocessing():
         space.append(fingerprint(encoder.preprocessing()))
-    folder = f"{features_folder()}/prompts-{fingerprint(space)[:16]}"
-    return CachedShards(folder, encoder.width, Lease())
+    return fingerprint(space)[:16]
 
 
 def _records(encoder: Encoder, network: Network, texts: Sequence[str]) -> list[Record]:
@@ -60,7 +62,19 @@ def _records(encoder: Encoder, network: Network, texts: Sequence[str]) -> list[R
 
 def encode_texts(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndarray:
     """Unit vectors (n_texts, width) in the encoder's space. Only new texts load its text side."""
-    cached = _cache_of(encoder)
+    vectors = np.empty((len(texts), encoder.width), np.float32)
+    is_shipped = np.zeros(len(texts), bool)
+    if shipped := shipped_vectors(space_of(encoder)):
+        is_shipped, found = shipped.find(texts)
+        vectors[is_shipped] = found
+    if others := [text for text, is_found in zip(texts, is_shipped) if not is_found]:
+        vectors[~is_shipped] = _through_cache(encoder, others, device)
+    return vectors
+
+
+def _through_cache(encoder: Encoder, texts: Sequence[str], device: str) -> np.ndarray:
+    folder = f"{features_folder()}/prompts-{space_of(encoder)}"
+    cached = CachedShards(folder, encoder.width, Lease())
     keys = [fingerprint(text) for text in texts]
     new = list(dict.fromkeys(text for text, done in zip(texts, cached.done(keys)) if not done))
     if new:
@@ -79,9 +93,13 @@ def mean_vectors(encoder: Encoder, groups: Sequence[Sequence[str]], device: str)
     """One unit vector for each group of texts."""
     vectors = encode_texts(encoder, [text for group in groups for text in group], device)
     starts = np.cumsum([0, *map(len, groups)])[:-1]
-    sums = np.add.reduceat(vectors, starts)
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return sums / np.where(lengths > 0, lengths, 1)  # a text side may know none of the words
+    return unit(np.add.reduceat(vectors, starts))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows at unit length. Zeros stay, as a text side may know none of a prompt's words."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 def name_vectors(

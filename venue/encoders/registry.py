@@ -30,14 +30,20 @@ ENCODERS: dict[str, dict[str, str | type[Encoder]]] = {
         "timm": "timm_models.Timm",
     },
     "audio": {"whisper": "whisper.Whisper", "dae": "spectrum.Spectrum"},
-    "text": {"minilm": "minilm.MiniLM", "paragraph": "captions.RawCaptions"},
+    "text": {
+        "minilm": "minilm.MiniLM",
+        "siglip": "siglip_captions.SiglipCaptions",
+        "paragraph": "captions.RawCaptions",
+    },
 }
 RECIPES = {
-    "modern": {"visual": "siglip", "audio": "whisper", "text": "minilm"},
+    "modern": {"visual": "siglip", "audio": "whisper", "text": "siglip"},
     "paper": {"visual": "alexnet", "audio": "dae", "text": "paragraph"},
     "classic": {"visual": "classic", "audio": "dae", "text": "paragraph"},
 }
 DEFAULT_RECIPE = "modern"
+# Stores and models of release 1.0 have these encoders, and their recipe still names them.
+RELEASED_IN_RECIPES = {"modern": {"text": "minilm"}}
 
 
 def kind_named(modality: str, choice: Choice) -> type[Encoder]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from venue.common.errors import VenueError
 from venue.common.hardware import fastest_dtype
-from venue.encoders.base import Network, frame_network
+from venue.encoders.base import Network, Pooling, frame_network
 from venue.encoders.hub import HubEncoder
+from venue.encoders.no_place import NoPlaceDetector
 from venue.media.sampling import Interpolation, Sampling
 
 if TYPE_CHECKING:
@@ -38,11 +39,7 @@ class Siglip(HubEncoder):
     name = "siglip"
     default_source = "google/siglip2-base-patch16-224"
     model_types = ("siglip",)
-    prompt_templates = (
-        "a picture taken at {a_name}.",
-        "a photo taken at the {name}.",
-        "a blurry photo taken at {a_name}.",
-    )
+    prompt_templates = ("a photo of {a_name}.",)
     logit_scale = 105.0  # SigLIP's own temperature
 
     def __init__(self, source: str = "", revision: str = "") -> None:
@@ -92,6 +89,10 @@ class Siglip(HubEncoder):
             return normalize(model(pixel_values=pixels).pooler_output.float())
 
         return frame_network(forward, self.mean, self.std, device, dtype)
+
+    def load_pooling(self, device: torch.device) -> Pooling:
+        """Frames that show no place do not vote."""
+        return NoPlaceDetector.of(self, str(device)).pool
 
     def load_text(self, device: torch.device) -> Network:
         """The text side, which puts prompts into the frames' space."""

@@ -105,12 +105,11 @@ def score(
     items: np.ndarray,
     truth: np.ndarray,
     probabilities: np.ndarray,
-    chosen: np.ndarray,
     classes: np.ndarray,
     taxonomy: Taxonomy,
 ) -> Outcome:
-    """Score `probabilities` (n_items, n_classes), of which the columns `chosen` are the answers."""
-    answer, confidence = classes[chosen], probabilities[np.arange(len(chosen)), chosen]
+    """Score `probabilities` (n_items, n_classes). The answer is the likeliest class."""
+    answer, confidence = classes[probabilities.argmax(1)], probabilities.max(1)
     scores = {
         **f1_scores(truth, answer),
         "top5_accuracy": top_k_accuracy(truth, probabilities, classes),

@@ -35,14 +35,11 @@ def score_models(
     parts: list[list[np.ndarray]] = [[] for _ in models]
     for _, x in stream(rows, find_device(models[0].estimator.device)):
         for model, collected in zip(models, parts):
-            collected.append(model.estimator.logits(x).softmax(1).cpu().numpy())
+            collected.append(model.probabilities(x))
     outcomes = []
     for model in models:
         probabilities = np.concatenate(parts.pop(0))
-        chosen = model.estimator.choose(probabilities)
-        outcomes.append(
-            metrics.score(items, truth, probabilities, chosen, model.nodes, model.taxonomy)
-        )
+        outcomes.append(metrics.score(items, truth, probabilities, model.nodes, model.taxonomy))
     return outcomes
 
 

@@ -56,6 +56,6 @@ def score_model(pipeline: Pipeline, dataset: Dataset, roles: Roles, seed: int) -
         "classes_not_trained": [taxonomy.labels[node] for node in untrained],
     }
     results = {pipeline.method if is_trained else "zero-shot": result}
-    sizes = np.bincount(pipeline.nodes, fitted.counts_, len(taxonomy))
+    sizes = np.bincount(pipeline.class_nodes, fitted.counts_, len(taxonomy))
     groups = group_codes(dataset.items["group"])
     return Evaluation(results, description, taxonomy, groups, sizes, seed)

@@ -10,7 +10,7 @@ import numpy as np
 from venue.datasets.content import file_stamp
 from venue.datasets.dataset import Frames
 from venue.datasets.shard_files import Record
-from venue.encoders.base import Encoder, Network
+from venue.encoders.base import Encoder, Network, Pooling
 from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.extraction.decoders import Failure
 from venue.media.decode import Media
@@ -34,6 +34,7 @@ class Loaded(NamedTuple):
 
     encoder: Encoder
     network: Network
+    pool: Pooling
 
     @classmethod
     def on(cls, encoder: Encoder, device: torch.device | None) -> Loaded:
@@ -44,7 +45,13 @@ class Loaded(NamedTuple):
                 type(encoder),
                 f"returned {network!r} from `load`. Return a function of a batch of inputs.",
             )
-        return cls(encoder, lambda inputs: as_arrays(encoder, network(inputs), len(inputs)))
+        pool = encoder.loaded(encoder.load_pooling, device)  # type: ignore[arg-type]
+        return cls(encoder, lambda inputs: as_arrays(encoder, network(inputs), len(inputs)), pool)
+
+    def on_captions(self, captions: Sequence[str]) -> Sequence[np.ndarray]:
+        """The vectors of captions as they were typed."""
+        prepare = self.encoder.prepare
+        return self.network([prepare(caption) if prepare else caption for caption in captions])
 
 
 def run_network(network: Network, inputs: Sequence[Any]) -> list[np.ndarray | Failure]:
@@ -75,12 +82,12 @@ def _vector_record(encoder: Encoder, key: str, output: np.ndarray | Failure) -> 
 
 
 def _picture_record(
-    encoder: Encoder, key: str, output: np.ndarray, media: Media, keep_frames: bool
+    loaded: Loaded, key: str, output: np.ndarray, media: Media, keep_frames: bool
 ) -> Record:
-    """The record of the mean of a picture's frames (n_frames, width)."""
-    check_shape(encoder, output, len(media.times))
+    """The record of a picture's frames (n_frames, width), and of the vector that they give."""
+    check_shape(loaded.encoder, output, len(media.times))
     frames = Frames(media.times, output, media.duration) if keep_frames else None
-    return Record(key, output.mean(axis=0), frames, signature=media.signature)
+    return Record(key, loaded.pool(output), frames, signature=media.signature)
 
 
 def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
@@ -92,10 +99,8 @@ def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
 
 def encode_captions(batch: Sequence[Job], loaded: Loaded) -> list[Record]:
     """A record for each caption."""
-    encoder, network = loaded
-    inputs = [encoder.prepare(job.input) if encoder.prepare else job.input for job in batch]
-    outputs = run_network(network, inputs)
-    return [_vector_record(encoder, job.key, output) for job, output in zip(batch, outputs)]
+    outputs = run_network(loaded.on_captions, [job.input for job in batch])
+    return [_vector_record(loaded.encoder, job.key, output) for job, output in zip(batch, outputs)]
 
 
 def encode_media(
@@ -113,7 +118,7 @@ def encode_media(
 def _encode_modality(
     modality: str, files: Sequence[tuple[str, Media | Failure]], loaded: Loaded, keep_frames: bool
 ) -> list[Record]:
-    encoder, network = loaded
+    encoder, network = loaded.encoder, loaded.network
     records, usable, signals = [], [], []
     for key, media in files:
         if isinstance(media, Failure):
@@ -125,7 +130,7 @@ def _encode_modality(
             signals.append(signal)
     for (key, media), output in zip(usable, run_network(network, signals)):
         if modality == "visual" and not isinstance(output, Failure):
-            records.append(_picture_record(encoder, key, output, media, keep_frames))
+            records.append(_picture_record(loaded, key, output, media, keep_frames))
         else:
             records.append(_vector_record(encoder, key, output))
     return records

@@ -25,11 +25,12 @@ def features_of(
     settings: Settings,
     modalities: Collection[str] | None = None,
     trained_on: dict[str, Identity] | None = None,
+    untaught: Collection[str] = (),
 ) -> Dataset:
     """A dataset of all the source's items, in which those at `chosen` have their features.
 
     `modalities` leaves the others out. With a model's encoders as `trained_on`, the features are
-    those that the model can read.
+    those that the model can read, and those of its `untaught` modalities.
     """
     if source.features is None:
         possible = possible_modalities(source.items)
@@ -37,15 +38,15 @@ def features_of(
     else:
         there = list(source.features.encoders)
     wanted = [name for name in there if settings.uses(name) and name in (modalities or there)]
-    used = wanted if trained_on is None else _known_to_model(wanted, trained_on)
+    used = wanted if trained_on is None else _known_to_model(wanted, [*trained_on, *untaught])
 
     if source.features is None:
-        encoders = {name: settings.encoder(name, trained_on and trained_on[name]) for name in used}
+        encoders = {name: settings.encoder(name, (trained_on or {}).get(name)) for name in used}
         dataset = _extract_to_cache(source, chosen, encoders, settings)
     else:
         dataset = source.features.restricted(used)
         for name, identity in dataset.encoders.items():
-            registry.check_choice(name, identity, settings.choice(name), source.name)
+            registry.check_choice(name, identity, settings.choice(name, identity), source.name)
     dataset.taxonomy, dataset.manifest = source.taxonomy, source.manifest
     dataset.cluster = settings.cluster
     if trained_on is not None:
@@ -53,11 +54,11 @@ def features_of(
     return dataset
 
 
-def _known_to_model(modalities: list[str], trained_on: dict[str, Identity]) -> list[str]:
+def _known_to_model(modalities: list[str], known: list[str]) -> list[str]:
     for name in modalities:
-        if name not in trained_on:
+        if name not in known:
             log.warning("The model was not trained on %s, so that is ignored.", name)
-    return [name for name in modalities if name in trained_on]
+    return [name for name in modalities if name in known]
 
 
 def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterable[str]) -> None:
@@ -67,6 +68,8 @@ def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterabl
             f"{', '.join(trained_on)}, and not on {', '.join(there)}."
         )
     for name, identity in dataset.encoders.items():
+        if name not in trained_on:
+            continue
         if difference := misfit(name, identity, trained_on[name]):
             raise VenueError(
                 f"{dataset.name} does not fit the model: {difference}. "

@@ -69,12 +69,17 @@ class Settings(ReadOptions):
         """The Ray cluster, if one was asked for."""
         return RayCluster(self.ray, self.device) if self.ray else None
 
-    def choice(self, modality: str) -> Choice | None:
+    def choice(self, modality: str, recorded: Identity | None = None) -> Choice | None:
         """The encoder that the user named for a modality, alone or through a recipe."""
         if modality not in MODALITIES:
             return None
         named: Choice | None = getattr(self, modality)
-        return named or (registry.RECIPES[self.recipe][modality] if self.recipe else None)
+        if named or not self.recipe:
+            return named or None
+        released = registry.RELEASED_IN_RECIPES.get(self.recipe, {}).get(modality)
+        if recorded and recorded["name"] == released:
+            return released
+        return registry.RECIPES[self.recipe][modality]
 
     def uses(self, modality: str) -> bool:
         """Whether a modality is switched on."""
@@ -83,7 +88,7 @@ class Settings(ReadOptions):
     def encoder(self, modality: str, recorded: Identity | None = None) -> Encoder:
         """The encoder that a model or a store records, or else the one asked for."""
         weights = os.fspath(self.weights) if self.weights and modality == "visual" else None
-        choice = self.choice(modality)
+        choice = self.choice(modality, recorded)
         if recorded is None:
             default = registry.RECIPES[registry.DEFAULT_RECIPE][modality]
             return registry.make_encoder(modality, choice or default, weights)

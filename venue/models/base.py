@@ -263,10 +263,6 @@ class Classifier(ClassifierMixin, Tunable):
         """Calibrated logits (n_items, n_classes) for raw rows."""
         return self.weighted_evidence(x).sum(0)
 
-    def choose(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each item's answer, as a position in `classes_`."""
-        return probabilities.argmax(1)
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class in `classes_`, (n_items, n_classes)."""
         check_is_fitted(self)
@@ -277,7 +273,7 @@ class Classifier(ClassifierMixin, Tunable):
     def predict(self, X: Any) -> np.ndarray:
         """Each item's class."""
         probabilities = self.predict_proba(X)
-        return self.classes_[self.choose(probabilities)]
+        return self.classes_[probabilities.argmax(1)]
 
     def _rows(self, X: Any) -> Rows:
         return X if isinstance(X, Rows) else Rows.of(validate_data(self, X, reset=False, **_CHECKS))

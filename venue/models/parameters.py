@@ -69,11 +69,14 @@ def _are_views(value: Any) -> bool:
     return list_of(whole(1, 2**31)).allows(widths)
 
 
-def _are_names(value: Any) -> bool:
-    return isinstance(value, Mapping) and all(
-        isinstance(vectors, np.ndarray) and vectors.ndim == 2 and np.isfinite(vectors).all()
-        for vectors in value.values()
-    )
+def _arrays_by_view(ndim: int, shape: str) -> Rule:
+    def allows(value: Any) -> bool:
+        return isinstance(value, Mapping) and all(
+            isinstance(array, np.ndarray) and array.ndim == ndim and np.isfinite(array).all()
+            for array in value.values()
+        )
+
+    return Rule(allows, f"a finite array {shape} for each view's name")
 
 
 # NaN fails every comparison, and so every rule on numbers.
@@ -98,7 +101,8 @@ DEVICE = Rule(lambda value: isinstance(value, str), '"auto", "cpu" or "cuda"')
 TREE = Rule(lambda value: isinstance(value, Taxonomy), "a venue.Taxonomy").or_none()
 VIEWS = Rule(_are_views, "the views' widths, as a list or by name").or_none()
 LABELS = Rule(lambda value: _is_list(value) and all(map(np.isscalar, value)), "a list of labels")
-NAMES = Rule(_are_names, "a finite array (n_classes, width) for each view's name").or_none()
+NAMES = _arrays_by_view(2, "(n_classes, width)").or_none()
+FOR_EACH_NAME = _arrays_by_view(1, "(n_vectors,)").or_none()
 
 # The multiples of its value at which a width, and a term's weight, are swept.
 WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 2)

@@ -10,9 +10,13 @@ import pandas as pd
 from venue.common.errors import VenueError
 from venue.datasets.items import own_columns, shown_paths
 from venue.taxonomy import Taxonomy
+from venue.taxonomy.profiles import sensitive_nodes
 
 NO_NODE = -1
 TOP_K, MIN_CONFIDENCE = 3, 0.8
+# A label that could hurt a person is shown only if it is likelier than all the others together.
+SENSITIVE_CONFIDENCE = 0.5
+_ALL_WITHHELD = "every label is a sensitive one, and none has enough evidence"
 _WHAT_IS_LACKING = {"visual": "picture", "audio": "sound", "text": "known word in a caption"}
 
 
@@ -46,23 +50,51 @@ class Answers(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts)))
 
 
-def confident_nodes(
-    probabilities: np.ndarray, classes: np.ndarray, taxonomy: Taxonomy, min_confidence: float
-) -> np.ndarray:
-    """The deepest node whose mass, its own and its descendants', reaches `min_confidence`."""
-    nodes, under = taxonomy.membership(classes)
-    mass = probabilities @ under.T.astype(probabilities.dtype)
-    # Above a lone class, every node has its mass; rounding must not make them differ.
-    rank = np.where(mass >= min_confidence - 1e-6, 2 * taxonomy.depths[nodes] + mass, 0)
-    return np.where(rank.any(axis=1), nodes[rank.argmax(axis=1)], NO_NODE)
+@dataclass(frozen=True)
+class Ranker:
+    """Turns the probabilities of some classes into answers."""
+
+    options: AnswerOptions
+    classes: np.ndarray
+    """Each class's node."""
+    nodes: np.ndarray
+    """The nodes at or above some class."""
+    under: np.ndarray
+    """Which classes lie at or under each of `nodes`, (n_nodes, n_classes)."""
+    depths: np.ndarray
+    sensitive: list[int]
+
+    @classmethod
+    def of(cls, taxonomy: Taxonomy, classes: np.ndarray, options: AnswerOptions) -> "Ranker":
+        """The ranker of the classes that are these nodes."""
+        nodes, under = taxonomy.membership(classes)
+        return cls(
+            options, classes, nodes, under, taxonomy.depths[nodes], sensitive_nodes(taxonomy)
+        )
+
+    def rank(self, probabilities: np.ndarray, patterns: np.ndarray) -> Answers:
+        """The answers for probabilities (n_items, n_classes), likeliest first."""
+        is_withheld = np.isin(self.classes, self.sensitive) & (probabilities < SENSITIVE_CONFIDENCE)
+        shown = np.where(is_withheld, -1, probabilities)
+        best = _largest(shown, min(self.options.top_k, len(self.classes)))
+        confidences = np.take_along_axis(shown, best, 1)
+        nodes = np.where(confidences < 0, NO_NODE, self.classes[best])
+        return Answers(nodes, confidences, self._confident_nodes(probabilities), patterns)
+
+    def _confident_nodes(self, probabilities: np.ndarray) -> np.ndarray:
+        """The deepest node whose mass, its own and its descendants', is large enough."""
+        mass = probabilities @ self.under.T.astype(probabilities.dtype)
+        floors = np.isin(self.nodes, self.sensitive) * SENSITIVE_CONFIDENCE
+        # Above a lone class, every node has its mass; rounding must not make them differ.
+        is_enough = mass >= np.maximum(self.options.min_confidence, floors) - 1e-6
+        rank = np.where(is_enough, 2 * self.depths + mass, 0)
+        return np.where(rank.any(axis=1), self.nodes[rank.argmax(axis=1)], NO_NODE)
 
 
-def best_first(probabilities: np.ndarray, chosen: np.ndarray, top_k: int) -> np.ndarray:
-    """The `chosen` class of each item, then its likeliest others, as positions (n_items, top_k)."""
-    ranking = probabilities.copy()
-    ranking[np.arange(len(chosen)), chosen] = 2
-    best = np.argpartition(-ranking, top_k - 1, axis=1)[:, :top_k]
-    return np.take_along_axis(best, np.argsort(-np.take_along_axis(ranking, best, 1), axis=1), 1)
+def _largest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The columns (n_items, count) of each row's largest scores, in descending order."""
+    best = np.argpartition(-scores, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1), axis=1), 1)
 
 
 def answer_table(
@@ -79,13 +111,17 @@ def answer_table(
         return np.array([*texts, ""], object)[np.where(answered, nodes, NO_NODE)]
 
     def confidence(rank: int) -> np.ndarray:
-        return np.where(answered, answers.confidences[:, rank].astype(float).round(6), np.nan)
+        is_given = answered & (answers.nodes[:, rank] != NO_NODE)
+        return np.where(is_given, answers.confidences[:, rank].astype(float).round(6), np.nan)
 
+    paths = ["" if node == taxonomy.no_place else path for node, path in enumerate(taxonomy.paths)]
+    is_unnamed = answered & (answers.nodes[:, 0] == NO_NODE) & (errors == "")
+    errors = np.where(is_unnamed, _ALL_WITHHELD, errors)
     table = {
         "id": items["id"].to_numpy(),
         "label": named(taxonomy.labels, answers.nodes[:, 0]),
         "confidence": confidence(0),
-        "category_path": named(taxonomy.paths, answers.nodes[:, 0]),
+        "category_path": named(paths, answers.nodes[:, 0]),
         "category_id": named(taxonomy.ids, answers.nodes[:, 0]),
         "confident_label": named(taxonomy.labels, answers.confident),
     }

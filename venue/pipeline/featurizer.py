@@ -18,6 +18,7 @@ from venue.encoders.paragraph import ParagraphVectors
 from venue.encoders.registry import kind_of
 from venue.models.kernel.base import pack_sequences
 from venue.models.problem import sample_rows
+from venue.models.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ class Featurizer:
             if len(having) and (identity["views"] or fitted.paragraphs):
                 fitted.encoders[modality] = identity
             else:
-                log.warning("No training item has usable %s, so the model ignores it.", modality)
+                log.warning("No training item has usable %s, so none is learned from.", modality)
         if not fitted.encoders:
             raise VenueError(
                 f"{dataset.name}: no training item has a picture, sound or caption to use."
@@ -119,6 +120,12 @@ class Featurizer:
         if modality == "text" and self.ngrams:
             return frozen | {"text.ngrams": self.ngrams.width}
         return dict(frozen)
+
+    def pictures(self, x: np.ndarray) -> np.ndarray:
+        """The vector of each row's picture (n_items, width), also where rows hold sequences."""
+        views = Views.parse(self.views, x.shape[1])
+        block = x[:, views.slices[views.names.index("visual")]]
+        return block.reshape(len(x), self.steps, -1).mean(axis=1)
 
     def transform(self, dataset: Dataset, hold: np.ndarray | None = None) -> Rows:
         """A row for every item, computed when it is read.

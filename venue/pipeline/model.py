@@ -8,24 +8,27 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from venue.common import progress
-from venue.common.files import PathLike
+from venue.common.files import PathLike, fingerprint
 from venue.common.hardware import find_device
 from venue.common.rows import Rows
-from venue.datasets.dataset import Dataset
+from venue.datasets.dataset import Dataset, Identity
 from venue.datasets.reading import Data, read
 from venue.datasets.seen import Seen
 from venue.datasets.source import Source
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
+from venue.models import Deep
 from venue.models.base import Classifier
 from venue.models.linalg import stream
 from venue.models.views import Views
 from venue.pipeline import saving, state
-from venue.pipeline.answers import AnswerOptions, Answers, answer_table, best_first, confident_nodes
+from venue.pipeline.answers import AnswerOptions, Answers, Ranker, answer_table
 from venue.pipeline.base import Model, Opened
 from venue.pipeline.featurizer import Featurizer
+from venue.pipeline.knowledge import NoPlaceGate, name_match, with_text_side
 from venue.pipeline.saved_estimator import pack_estimator, unpack_estimator
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.tree import Entry
@@ -43,6 +46,12 @@ class Pipeline(Model):
     n_errors: int = 0
     """How many items could not be read whole when it was trained."""
     defaults: Settings = field(default_factory=Settings)
+    gate: NoPlaceGate | None = None
+    untaught: tuple[str, ...] = ()
+    """Modalities that no training item had. They count as they would with no labels."""
+    untaught_match: Deep | None = None
+    """Once some data has any of those: their zero-shot model, which reads the last columns."""
+    _widened: dict[str, Pipeline] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return (
@@ -52,48 +61,86 @@ class Pipeline(Model):
 
     @property
     def classes(self) -> list[str]:
-        """The labels that it can give."""
+        """The labels that its method chooses among. It may also answer `No place`."""
         return list(map(str, self.estimator.classes_))
 
     @cached_property
-    def nodes(self) -> np.ndarray:
+    def class_nodes(self) -> list[int]:
         """The node of each class."""
-        return np.array([self.taxonomy.resolve(label) for label in self.classes])
+        return [self.taxonomy.resolve(label) for label in self.classes]
+
+    @cached_property
+    def nodes(self) -> np.ndarray:
+        """The node of each column of its probabilities: the classes, and with a gate `No place`."""
+        lacks_no_place = self.gate and self.taxonomy.no_place not in self.class_nodes
+        return np.array(self.class_nodes + ([self.taxonomy.no_place] if lacks_no_place else []))
 
     def read(self, data: Data, settings: Settings, needs_labels: bool = False) -> Source:
         return read(data, settings, needs_labels=needs_labels, model_tree=self.taxonomy)
 
     def open(self, source: Source, chosen: np.ndarray, settings: Settings) -> Opened:
         self.estimator.device = settings.local_device
-        dataset = features_of(source, chosen, settings, trained_on=self.featurizer.encoders)
-        return Opened(self, dataset)
+        dataset = features_of(
+            source, chosen, settings, trained_on=self.featurizer.encoders, untaught=self.untaught
+        )
+        usable = with_text_side(dataset.encoders)
+        added = {modality: usable[modality] for modality in self.untaught if modality in usable}
+        if not added:
+            return Opened(self, dataset)
+        if (key := fingerprint(added)) not in self._widened:
+            self._widened[key] = self._also_reading(added, settings)
+        return Opened(self._widened[key], dataset)
+
+    def _also_reading(self, added: dict[str, Identity], settings: Settings) -> Pipeline:
+        """This model, with the zero-shot evidence of some untaught modalities."""
+        parameters = name_match(added, self.taxonomy, self.class_nodes, settings)
+        parameters["prior"] = None  # the method has its own
+        return replace(
+            self,
+            featurizer=replace(self.featurizer, encoders=self.featurizer.encoders | added),
+            untaught_match=Deep(views=Featurizer(added).views, **parameters).start(),
+            gate=self.gate or NoPlaceGate.of(added, self.taxonomy, self.class_nodes, settings),
+        )
+
+    def probabilities(self, x: Tensor) -> np.ndarray:
+        """Each of `nodes`' probability (n_items, n_nodes), for rows under the featurizer."""
+        width = self.estimator.n_features_in_
+        logits = self.estimator.logits(x[:, :width])
+        if self.untaught_match:
+            logits = logits + self.untaught_match.logits(x[:, width:])
+        of_classes = logits.softmax(1).cpu().numpy()
+        if self.gate is None:
+            return of_classes
+        kept, moved = self.gate.split(of_classes, self.featurizer.pictures(x.cpu().numpy()))
+        probabilities = np.pad(kept, ((0, 0), (0, len(self.nodes) - kept.shape[1])))
+        probabilities[:, self.nodes == self.taxonomy.no_place] += moved[:, None]
+        return probabilities
+
+    def all_probabilities(self, rows: Rows) -> np.ndarray:
+        """`probabilities`, for rows that are read in chunks."""
+        chunks = stream(rows, find_device(self.estimator.device))
+        return np.concatenate([self.probabilities(x) for _, x in chunks])
 
     def answer(
         self, dataset: Dataset, positions: np.ndarray, options: AnswerOptions | None = None
     ) -> pd.DataFrame:
         """The predictions for some items of an open dataset."""
         rows = self.featurizer.transform(dataset)[positions]
-        views, options = Views.parse(self.featurizer.views, rows.width), options or AnswerOptions()
+        views = Views.parse(self.featurizer.views, rows.width)
+        ranker = Ranker.of(self.taxonomy, self.nodes, options or AnswerOptions())
         # What goes to a cluster's workers leaves the record of the training items behind.
         light = replace(self, estimator=copy(self.estimator), seen=Seen(), defaults=Settings())
         light.estimator.device = rows.spread_device(self.estimator.device)
-        answers = Answers.joined(rows.spread(lambda part, _: light._answer(part, views, options)))
+        answers = Answers.joined(rows.spread(lambda part, _: light._answer(part, views, ranker)))
         answers.patterns[dataset.failed[positions]] = 0
         items, errors = dataset.items.iloc[positions], dataset.errors[positions]
         return answer_table(items, answers, self.taxonomy, views.modalities, errors)
 
-    def _answer(self, rows: Rows, views: Views, options: AnswerOptions) -> Answers:
-        parts, top_k = [], min(options.top_k, len(self.nodes))
+    def _answer(self, rows: Rows, views: Views, ranker: Ranker) -> Answers:
+        parts = []
         with progress.task("Predicting", len(rows)) as advance:
             for _, x in stream(rows, find_device(self.estimator.device)):
-                probabilities = self.estimator.logits(x).softmax(1).cpu().numpy()
-                best = best_first(probabilities, self.estimator.choose(probabilities), top_k)
-                confidences = np.take_along_axis(probabilities, best, 1)
-                confident = confident_nodes(
-                    probabilities, self.nodes, self.taxonomy, options.min_confidence
-                )
-                patterns = views.patterns(x).cpu().numpy()
-                parts.append(Answers(self.nodes[best], confidences, confident, patterns))
+                parts.append(ranker.rank(self.probabilities(x), views.patterns(x).cpu().numpy()))
                 advance(len(x))
         return Answers.joined(parts)
 
@@ -103,6 +150,8 @@ class Pipeline(Model):
             "featurizer": self.featurizer,
             "taxonomy": self.taxonomy.entries(),
             "seen": self.seen,
+            "no_place": self.gate,
+            "untaught": self.untaught,
         }
         arrays: dict[str, np.ndarray] = {}
         saving.write_model(folder, state.pack(content, arrays, ""), arrays)
@@ -115,10 +164,17 @@ class Pipeline(Model):
             content = state.unpack(header, arrays)
             if header["format_version"] == 1:
                 content["seen"]["marks"] = content["seen"].pop("items", ())
-            taxonomy = Taxonomy.from_entries(Entry(*entry) for entry in content["taxonomy"])
-            featurizer = Featurizer.from_state(content["featurizer"])
-            estimator = unpack_estimator(content, taxonomy, method)
-            seen = Seen.from_state(content["seen"])
+                content |= {"no_place": None, "untaught": ()}
+            entries = (Entry(*entry) for entry in content["taxonomy"])
+            taxonomy = Taxonomy.from_entries(entries).with_no_place()
+            return cls(
+                Featurizer.from_state(content["featurizer"]),
+                unpack_estimator(content, taxonomy, method),
+                taxonomy,
+                content["method"],
+                Seen.from_state(content["seen"]),
+                gate=content["no_place"] and NoPlaceGate.from_state(content["no_place"]),
+                untaught=tuple(content["untaught"]),
+            )
         except (KeyError, TypeError, AttributeError) as error:
             raise saving.damaged(folder, repr(error)) from None
-        return cls(featurizer, estimator, taxonomy, content["method"], seen)

@@ -1,8 +1,7 @@
-"""The model of no labels, which matches pictures and captions with the categories' names."""
+"""The model of no labels, which matches pictures and captions with what is known of places."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,45 +11,15 @@ from venue.datasets.dataset import Identity
 from venue.datasets.reading import Data, read
 from venue.datasets.source import Source
 from venue.encoders import registry
-from venue.encoders.prompts import name_vectors
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.models import Deep
 from venue.pipeline.base import Model, Opened
 from venue.pipeline.featurizer import Featurizer
+from venue.pipeline.knowledge import MATCHED_MODALITIES, NoPlaceGate, name_match, with_text_side
 from venue.pipeline.model import Pipeline
-from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy, venue188
+from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
-
-MATCHED_MODALITIES = ("visual", "text")
-# Among all categories, one that the Vine crawl found 50 times or more is this much likelier.
-COMMON_ODDS = 20.0
-
-
-def with_text_side(encoders: dict[str, Identity]) -> dict[str, Identity]:
-    """Those encoders whose features can be matched with text."""
-    return {
-        modality: identity
-        for modality, identity in encoders.items()
-        if registry.kind_of(modality, identity).prompt_templates
-    }
-
-
-def name_match(
-    encoders: dict[str, Identity], taxonomy: Taxonomy, nodes: list[int], settings: Settings
-) -> dict[str, Any]:
-    """The parameters that start a method from the names of these classes."""
-    names = {
-        modality: name_vectors(
-            settings.encoder(modality, identity), taxonomy, nodes, settings.local_device
-        )
-        for modality, identity in with_text_side(encoders).items()
-    }
-    parameters = {"classes": [taxonomy.labels[node] for node in nodes], "names": names}
-    if len(nodes) == len(taxonomy) and all(map(taxonomy.matches, venue188())):
-        common = np.isin(nodes, [taxonomy.matches(name)[0] for name in venue188()])
-        parameters["prior"] = np.where(common, 1, 1 / COMMON_ODDS)
-    return parameters
 
 
 class ZeroShot(Model):
@@ -69,15 +38,18 @@ class ZeroShot(Model):
 
     @property
     def classes(self) -> list[str]:
-        """The labels that it can give, unless the data brings a tree or a label set of its own."""
-        taxonomy, nodes = read_label_set(self.labels, read_taxonomy(self.defaults.taxonomy))
+        """Its labels beside `No place`, unless the data brings a tree or a label set of its own."""
+        taxonomy, nodes = self._label_set()
         return [taxonomy.labels[node] for node in nodes]
+
+    def _label_set(self) -> tuple[Taxonomy, list[int]]:
+        return read_label_set(self.labels, read_taxonomy(self.defaults.taxonomy).with_no_place())
 
     def pinned(self) -> "ZeroShot":
         """The same with its files read now, so that it outlasts them. Refuses a bad label set."""
         labels = self.labels
         is_file = isinstance(labels, str | os.PathLike) and labels not in ("all", "venue188")
-        read_label_set(labels, read_taxonomy(self.defaults.taxonomy))
+        self._label_set()
         if is_file:
             labels = read_text(Path(str(labels))).splitlines()
         tree = self.defaults.taxonomy and read_taxonomy(self.defaults.taxonomy)
@@ -87,7 +59,8 @@ class ZeroShot(Model):
         visual = settings.uses("visual") and settings.choice("visual")
         if visual and not registry.kind_named("visual", visual).prompt_templates:
             raise VenueError(
-                "only the modern recipe predicts without a model. Give --model, or no recipe."
+                "this visual encoder cannot be matched with text, so it needs a trained model. "
+                "Give --model, or use the modern recipe."
             )
         return read(data, settings, self.labels, needs_labels=needs_labels)
 
@@ -113,6 +86,8 @@ def _start(
     # With sound alone there is still a table to make, in which no item has a label.
     stand_ins = {name: {"name": "none", "views": {name: 1}} for name in MATCHED_MODALITIES}
     featurizer = Featurizer(encoders or stand_ins)
+    nodes = [node for node in nodes if node != taxonomy.no_place]  # the gate answers for that
     parameters = name_match(encoders, taxonomy, nodes, settings)
     estimator = Deep(taxonomy=taxonomy, views=featurizer.views, **parameters)
-    return Pipeline(featurizer, estimator.start(), taxonomy, "deep")
+    gate = NoPlaceGate.of(encoders, taxonomy, nodes, settings)
+    return Pipeline(featurizer, estimator.start(), taxonomy, "deep", gate=gate)

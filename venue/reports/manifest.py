@@ -138,8 +138,9 @@ def _own_categories(items: pd.DataFrame, taxonomy: Taxonomy) -> list[str]:
 def _label_set(items: pd.DataFrame, taxonomy: Taxonomy, classes: Sequence[int]) -> str:
     """How the manifest tells `venue train` which categories must stay predictable."""
     own = _own_categories(items, taxonomy)
-    if taxonomy == foursquare() and not own:
-        if len(classes) == len(taxonomy):
+    classes = [node for node in classes if node != taxonomy.no_place]  # which is always kept
+    if taxonomy == foursquare().with_no_place() and not own:
+        if len(classes) == len(taxonomy.places):
             return "all"
         if {taxonomy.names[node] for node in classes} == set(venue188()):
             return "venue188"

@@ -11,9 +11,10 @@ from venue.common.errors import VenueError
 from venue.common.hardware import find_device
 from venue.common.rows import Rows
 from venue.datasets.dataset import Dataset, Frames
+from venue.extraction.encoding import Loaded
 from venue.extraction.settings import Settings
+from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
-from venue.pipeline.zero_shot import with_text_side
 from venue.retrieval.concepts import ConceptBank
 from venue.retrieval.frames import combine
 from venue.retrieval.index import NO_PICTURE, Index
@@ -48,6 +49,26 @@ class Evidence(dict[str, Any]):
     def answer(self) -> str:
         """The label, or the query."""
         return self["answer"]
+
+    @property
+    def id(self) -> str:
+        """The item's id."""
+        return self["id"]
+
+    @property
+    def caption(self) -> str:
+        """The item's caption."""
+        return self["caption"]
+
+    @property
+    def category_path(self) -> str:
+        """The label's place in the tree. A query has none."""
+        return self.get("category_path", "")
+
+    @property
+    def score(self) -> float | None:
+        """The query's score. A label has none."""
+        return self.get("score")
 
     @property
     def confidence(self) -> float | None:
@@ -134,8 +155,7 @@ def _without_each_word(caption: str) -> tuple[list[str], list[str]]:
 
 def _caption_vectors(dataset: Dataset, captions: list[str], settings: Settings) -> np.ndarray:
     encoder = settings.encoder("text", dataset.encoders["text"])
-    network = encoder.loaded(encoder.load, find_device(settings.local_device))
-    vectors = np.array(network(captions), np.float32)
+    vectors = np.array(Loaded.on(encoder, find_device(settings.local_device)).on_captions(captions))
     vectors[[not caption for caption in captions]] = np.nan
     return vectors
 
@@ -151,14 +171,13 @@ class _Answer:
 
     def __init__(self, model: Pipeline, dataset: Dataset, label: str, settings: Settings) -> None:
         self.model, self.dataset, self.settings = model, dataset, settings
-        self.column = model.classes.index(label)
+        self.labels = [model.taxonomy.labels[node] for node in model.nodes]
+        self.column = self.labels.index(label)
 
-    def log_probabilities(self, rows: Rows | np.ndarray) -> np.ndarray:
-        return np.log(
-            self.model.estimator.predict_proba(rows).astype(float).clip(LEAST_PROBABILITY)
-        )
+    def log_probabilities(self, rows: Rows) -> np.ndarray:
+        return np.log(self.model.all_probabilities(rows).astype(float).clip(LEAST_PROBABILITY))
 
-    def log_odds(self, rows: Rows | np.ndarray) -> np.ndarray:
+    def log_odds(self, rows: Rows) -> np.ndarray:
         """The support for the label, which unlike its probability does not saturate."""
         every = self.log_probabilities(rows)
         others = np.delete(every, self.column, axis=1)
@@ -175,7 +194,7 @@ class _Answer:
         sizes = range(len(modalities) + 1)
         subsets = [frozenset(kept) for size in sizes for kept in combinations(modalities, size)]
         rows = np.vstack([np.where(np.isin(owners, list(kept)), row, np.nan) for kept in subsets])
-        worth = dict(zip(subsets, self.log_odds(rows).tolist()))
+        worth = dict(zip(subsets, self.log_odds(Rows.of(rows)).tolist()))
         return {
             name: sum(
                 (worth[kept | {name}] - worth[kept]) / math.comb(len(modalities) - 1, len(kept))
@@ -207,7 +226,7 @@ class _Answer:
             names = list(bank.concepts)
             strengths = features @ maker.detectors(names).T
         else:  # other features have no detectors, but the model's own classes serve
-            names, strengths = self.model.classes, self.log_probabilities(rows)
+            names, strengths = self.labels, self.log_probabilities(rows)
         return find_shots(frames.times, self.log_odds(rows), frames.duration, names, strengths)
 
 

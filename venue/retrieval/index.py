@@ -11,8 +11,8 @@ from venue.common.hardware import find_device
 from venue.datasets.dataset import Dataset
 from venue.extraction.settings import Settings
 from venue.models.linalg import to_tensor
+from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
-from venue.pipeline.zero_shot import with_text_side
 from venue.retrieval.concepts import ConceptBank
 from venue.retrieval.frames import FrameIndex
 from venue.retrieval.ocr import screen_texts
@@ -126,9 +126,7 @@ class ModelIndex:
     def __init__(self, dataset: Dataset, positions: np.ndarray, model: Pipeline) -> None:
         self.dataset, self.positions, self.model = dataset, positions, model
         self.items = dataset.items.iloc[positions]
-        self.probabilities = model.estimator.predict_proba(
-            model.featurizer.transform(dataset)[positions]
-        )
+        self.probabilities = model.all_probabilities(model.featurizer.transform(dataset)[positions])
         self.probabilities[dataset.failed[positions]] = np.nan
 
     def __repr__(self) -> str:

@@ -20,8 +20,8 @@ from venue.models.problem import MAX_VALID_ROWS, Problem, Validation, sample_row
 from venue.models.tuning import tune, tune_by_folds
 from venue.models.views import Views
 from venue.pipeline.featurizer import Featurizer
+from venue.pipeline.knowledge import name_match
 from venue.pipeline.model import Pipeline
-from venue.pipeline.zero_shot import name_match
 from venue.training.methods import Method
 from venue.training.roles import Roles
 

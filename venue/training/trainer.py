@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from venue.common.errors import VenueError
 from venue.common.files import PathLike
@@ -12,6 +13,7 @@ from venue.datasets.seen import Seen
 from venue.datasets.source import Source
 from venue.extraction.settings import Settings
 from venue.models.problem import sample_rows
+from venue.pipeline.knowledge import MATCHED_MODALITIES, NoPlaceGate, with_text_side
 from venue.pipeline.model import Pipeline
 from venue.training.checkpoints import FileCheckpoint, run_key
 from venue.training.fitter import Fitter
@@ -51,4 +53,21 @@ def fit_model(
         key = run_key(problem, traces, groups[roles.train], method, settings.seed)
         problem.checkpoint = FileCheckpoint(checkpoint_folder, key)
     seen = Seen.of(dataset, roles.labelled, traces)
-    return replace(fitter.fit(method), seen=seen, n_errors=n_errors)
+    model = replace(fitter.fit(method), seen=seen, n_errors=n_errors)
+    return _with_zero_shot_parts(model, dataset, roles, settings)
+
+
+def _with_zero_shot_parts(
+    model: Pipeline, dataset: Dataset, roles: Roles, settings: Settings
+) -> Pipeline:
+    """Labels only add: keep `No place`, and the modalities that no training item had."""
+    encoders = model.featurizer.encoders
+    if not with_text_side(encoders):
+        return model
+    untaught = [name for name in MATCHED_MODALITIES if settings.uses(name) and name not in encoders]
+    gate = NoPlaceGate.of(encoders, model.taxonomy, model.class_nodes, settings)
+    if gate is not None:
+        items = roles.train[sample_rows(len(roles.train))]
+        y = pd.Index(model.class_nodes).get_indexer(roles.nodes[items])
+        gate = gate.taught(dataset.rows(["visual"])[items].read(), y)
+    return replace(model, gate=gate, untaught=tuple(untaught))

@@ -10,9 +10,10 @@ from torch import Tensor
 from venue.models import parameters
 from venue.models.base import Classifier, Grid, estimator
 from venue.models.deep.batches import Batches
+from venue.models.deep.names import match_names
 from venue.models.deep.network import Inputs, Network, Regularisation
 from venue.models.deep.training import Schedule, train_network
-from venue.models.linalg import observed_moments, product, to_tensor
+from venue.models.linalg import observed_moments, to_tensor
 from venue.models.parameters import NotNegative, Positive, Width, list_of, whole
 from venue.models.problem import Problem, sample_rows
 from venue.models.sums.standardiser import unit_scale
@@ -29,8 +30,6 @@ SAMPLE_ROWS = 4096
 CONSTANT_SHARE = 1e-10
 # A class with no rows is half familiar once the name match takes this many rows for it.
 HALF_FAMILIAR_ROWS = 0.5
-# With no labels, a class gathers this share of the mass of the classes under it.
-DESCENDANTS_SHARE = 0.5
 # What a few labels teach is trusted less than the names, whose gates start at 1, until held-out
 # rows say more. These are the gates of the classes' shares and of each view's network.
 SHARES_GATE, FIRST_VIEW_GATE, OTHER_VIEW_GATE = 0.6, 0.4, 0.2
@@ -59,6 +58,11 @@ class Deep(Classifier):
     names : dict of str to ndarray, default=None
         For each view that has a text side, vectors (n_classes, width) in the order of `classes`,
         whose product with the view's unit vector is a logit.
+    name_classes : dict of str to ndarray, default=None
+        For a view that has several vectors to a class, the position in `classes` of each one's.
+        A class's logit is then the log of the summed odds of its vectors.
+    name_weights : dict of str to ndarray, default=None
+        Each vector's weight in that sum.
     prior : array-like of shape (n_classes,), default=None
         Each class's weight before any label, which counts as that many rows.
     n_components : int, default=256
@@ -137,6 +141,8 @@ class Deep(Classifier):
 
     classes: Annotated[Sequence[Any] | None, parameters.LABELS.or_none()] = None
     names: Annotated[Mapping[str, np.ndarray] | None, parameters.NAMES] = None
+    name_classes: Annotated[Mapping[str, np.ndarray] | None, parameters.FOR_EACH_NAME] = None
+    name_weights: Annotated[Mapping[str, np.ndarray] | None, parameters.FOR_EACH_NAME] = None
     prior: Annotated[np.ndarray | None, list_of(parameters.POSITIVE).or_none()] = None
     n_components: Width = 256
     n_hidden: Annotated[int, whole(0, parameters.MAX_WIDTH)] = 256
@@ -168,10 +174,20 @@ class Deep(Classifier):
         n_classes = len(self.classes_)
         matched = self.prior is None or len(self.prior) == n_classes
         self._require("prior", matched, f"a weight for each of the {n_classes} classes")
-        for name, width in zip(self._views.names, self._views.widths):
-            if self.names and name in self.names:
-                shape = (n_classes, width)
-                self._require("names", self.names[name].shape == shape, f'{shape} for "{name}"')
+        for view, width in zip(self._views.names, self._views.widths):
+            if self.names and view in self.names:
+                self._check_names(view, self.names[view], width)
+
+    def _check_names(self, view: str, vectors: np.ndarray, width: int) -> None:
+        everyone = np.arange(len(self.classes_))
+        classes = (self.name_classes or {}).get(view, everyone)
+        covers_all = classes.dtype.kind == "i" and np.array_equal(np.unique(classes), everyone)
+        self._require("name_classes", covers_all, f"positions that cover all {len(everyone)}")
+        shape = (len(classes), width)
+        self._require("names", vectors.shape == shape, f'{shape} for "{view}"')
+        weights = (self.name_weights or {}).get(view, np.ones(len(classes)))
+        is_right = weights.shape == classes.shape and bool((weights > 0).all())
+        self._require("name_weights", is_right, f'{len(classes)} numbers above 0 for "{view}"')
 
     def start(self) -> Self:
         """Get ready to predict from `classes` and `names` alone."""
@@ -202,13 +218,12 @@ class Deep(Classifier):
 
     def _name_match(self, x: Tensor) -> dict[int, Tensor]:
         """For each view that has names, by its number, its logits; zero where it is missing."""
-        matches, names = {}, self.names or {}
-        for number, (name, columns) in enumerate(zip(self._views.names, self._views.slices)):
-            if name in names:
-                vectors = to_tensor(names[name], x.device)
-                unit = torch.nn.functional.normalize(x[:, columns].nan_to_num())
-                matches[number] = product(unit, (vectors - vectors.mean(0)).T)
-        return matches
+        names, classes, weights = self.names or {}, self.name_classes or {}, self.name_weights or {}
+        return {
+            number: match_names(x[:, columns], names[view], classes.get(view), weights.get(view))
+            for number, (view, columns) in enumerate(zip(self._views.names, self._views.slices))
+            if view in names
+        }
 
     def _zero_shot(self, x: Tensor) -> Tensor:
         """The terms that need no label, (n_terms, n_items, n_classes)."""
@@ -302,25 +317,6 @@ class Deep(Classifier):
             familiarity = named.sum(0).softmax(1) @ x.new_tensor(self.familiar_)
             taught = taught * familiarity[:, None]
         return torch.cat([named, taught])
-
-    def choose(self, probabilities: np.ndarray) -> np.ndarray:
-        """With no labels, a class's children and near-synonyms split its mass; this gathers it.
-
-        A class gets half the mass of the classes under it, and the root of its top-level branch's.
-        """
-        if self.weights_ or self.taxonomy is None:
-            return super().choose(probabilities)
-        tree = self.taxonomy
-        nodes = np.array([tree.resolve(str(label)) for label in self.classes_])
-        branches, under = tree.membership(nodes)
-        mass = probabilities @ under.T.astype(probabilities.dtype)
-        below = mass[:, np.searchsorted(branches, nodes)] - probabilities
-        top_nodes = [tree.lineages[node][0] for node in nodes]
-        top_mass = mass[:, np.searchsorted(branches, top_nodes)]
-        # A top-level class has the mass under it counted already, as its branch's.
-        gathers = tree.depths[nodes] > 1
-        gathered = probabilities + gathers * below * DESCENDANTS_SHARE
-        return (gathered * np.sqrt(top_mass)).argmax(1)
 
     def _gate_penalty(self) -> float:
         unseen_share = float(np.mean(self.counts_ == 0))

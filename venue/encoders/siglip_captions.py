@@ -1,0 +1,63 @@
+"""Captions in any language, through SigLIP's text side."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from venue.common.rows import slices
+from venue.encoders.base import Encoder, Fitted, Network
+from venue.encoders.captions import name_emoji, tidy
+from venue.encoders.prompts import mean_vectors, unit
+from venue.encoders.siglip import Siglip
+
+if TYPE_CHECKING:
+    import torch
+
+CPU_BATCH_CAPTIONS, GPU_BATCH_CAPTIONS = 32, 512
+
+
+def remarks() -> list[list[str]]:
+    """For each of some languages, the same few remarks that say nothing of a place."""
+    text = files(__package__).joinpath("remarks.toml").read_text(encoding="utf-8")
+    return list(tomllib.loads(text).values())
+
+
+class SiglipCaptions(Encoder):
+    """A caption's unit vector, less the directions that tell only which language it is in.
+
+    With those left in, Spanish captions lean to Mexican restaurants, and all lie close together.
+    """
+
+    name = "siglip"
+    prompt_templates = ("{name}", "at the {name}")
+    logit_scale = 16.0
+    fitted_on_top = Fitted.NGRAMS
+
+    def __init__(self, source: str = "", revision: str = "") -> None:
+        self.siglip = Siglip(source, revision)
+        super().__init__(self.siglip.source, self.siglip.revision)
+        self.views = {"text": self.siglip.width}
+
+    def preprocessing(self) -> dict[str, Any]:
+        return {"without": "languages"}
+
+    def load(self, device: torch.device) -> Network:
+        text_side = self.siglip.loaded(self.siglip.load_text, device)
+        languages, _ = np.linalg.qr(mean_vectors(self.siglip, remarks(), str(device)).T)
+        size = CPU_BATCH_CAPTIONS if device.type == "cpu" else GPU_BATCH_CAPTIONS
+
+        def encode(captions: Sequence[str]) -> list[np.ndarray]:
+            texts = [name_emoji(tidy(caption).replace("#", "")) for caption in captions]
+            vectors = np.vstack([text_side(texts[part]) for part in slices(len(texts), size)])
+            return list(unit(vectors - vectors @ languages @ languages.T))
+
+        return encode
+
+    def load_text(self, device: torch.device) -> Network:
+        """Prompts go through the same network as captions."""
+        return self.loaded(self.load, device)
