@@ -168,6 +168,15 @@ def test_a_code_version_outlasts_an_edit():
     assert venue.predict("photos/Park/0.png", "model", visual=edited)["label"][0] == "Park"
 
 
+def test_a_code_version_outlasts_a_move_from_a_script_to_a_module():
+    text = f"{TINT}\n    code_version = '1'"
+    train(defined(text))
+    Path("mine.py").write_text(text)
+    assert venue.predict("photos/Park/0.png", "model", visual="mine:Tint")["label"][0] == "Park"
+    with pytest.raises(VenueError, match="is not what that had"):
+        venue.predict("photos", "model", visual=defined(text.replace('"tint"', '"other"')))
+
+
 def test_a_borrowed_name_shares_nothing_with_the_built_in_encoder(decoded):
     class Mine(Classic):
         pass

@@ -22,7 +22,6 @@ from typing import Any
 import numpy as np
 
 from venue.common.files import fingerprint
-from venue.common.plugins import reference_of
 from venue.encoders.base import Encoder
 from venue.encoders.weights import remembered_digest
 
@@ -43,7 +42,7 @@ _first_empty: dict[int, object] = {}
 def code_digest(kind: type[Encoder]) -> str:
     """A digest of what a class does. Comments, layout and the module's name are no part of it."""
     if kind.code_version:
-        return fingerprint([reference_of(kind), kind.code_version])
+        return fingerprint([kind.__name__, kind.name, kind.code_version])
     return fingerprint(_Describer(kind).describe(kind))
 
 
