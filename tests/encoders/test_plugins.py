@@ -16,6 +16,7 @@ from venue import VenueError
 from venue.encoders import registry
 from venue.encoders.base import Encoder
 from venue.encoders.classic import Classic
+from venue.encoders.digests import code_digest
 from venue.encoders.siglip import Siglip
 from venue.media.sampling import Sampling
 
@@ -209,6 +210,44 @@ def test_a_cache_that_use_fills_is_no_change_of_code():
 
     assert train(Counting).predict("photos/Park/0.png")["label"][0] == "Park"
     assert len(loads) == 1
+
+
+@pytest.mark.parametrize("owner", ["Tint", "type(self)", "self.__class__"])
+def test_a_network_that_is_kept_on_the_class_is_no_change_of_code(owner):
+    text = f"""{TINT}
+    _weights = None
+
+    def load(self, device):
+        if self._weights is None:
+            {owner}._weights = np.eye(3)
+        return lambda inputs: [one @ self._weights for one in inputs]
+    """
+    kind = defined(text)
+    model = train(kind)
+    assert kind._weights is not None
+    for given in (kind, defined(text)):
+        assert model.predict("photos/Park/0.png", visual=given)["label"][0] == "Park"
+
+
+def test_a_setting_on_the_class_is_recorded_unless_it_is_listed():
+    class Scaled(Level):
+        unrecorded = ("n_calls",)
+        scale, shift, n_calls = 1, 0, 0
+
+        @classmethod
+        def configure(cls, scale):
+            cls.scale = scale
+
+        def load(self, device):
+            self.shift = float(self.shift)
+
+    first = code_digest(Scaled)
+    Scaled.n_calls += 1
+    assert code_digest(Scaled) == first
+    Scaled.configure(2)
+    second = code_digest(Scaled)
+    Scaled.shift = 1
+    assert len({first, second, code_digest(Scaled)}) == 3
 
 
 def test_a_source_is_known_by_its_content():

@@ -15,6 +15,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -32,6 +33,7 @@ _LIBRARY_FOLDERS = (
     str(Path(__file__).parents[1]),
 )
 _SCALARS = (type(None), type(...), bool, int, float, complex, str)
+_METHODS = (FunctionType, classmethod, staticmethod)
 _PICKLE_PROTOCOL = 4
 
 # A container that was empty when it was first met is a cache or a log, which use will fill.
@@ -140,7 +142,9 @@ class _Describer:
     def _class(self, kind: type) -> Any:
         if not self._is_users(kind.__module__):
             return _library_name(kind)
-        return [kind.__name__, self._parts(kind.__bases__), self.attributes(vars(kind))]
+        lazy = _filled_lazily(kind)
+        namespace = {name: value for name, value in vars(kind).items() if name not in lazy}
+        return [kind.__name__, self._parts(kind.__bases__), self.attributes(namespace)]
 
     def _function(self, function: FunctionType) -> Any:
         if not self._is_users(function.__globals__.get("__name__", "")):
@@ -152,8 +156,7 @@ class _Describer:
 
     def _values_read(self, function: FunctionType) -> dict[str, str]:
         """What a function takes from around it. A name that it assigns to is its own state."""
-        codes = list(_nested(function.__code__))
-        steps = [step for code in codes for step in dis.get_instructions(code)]
+        steps = _steps(function)
         read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
         assigned = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
         values = {name: function.__globals__.get(name) for name in read - assigned}
@@ -162,7 +165,7 @@ class _Describer:
                 values[name] = cell.cell_contents
             except ValueError:  # it has not been assigned yet
                 continue
-        mentioned = {name for code in codes for name in code.co_names}
+        mentioned = {name for code in _nested(function.__code__) for name in code.co_names}
         for name, value in list(values.items()):
             if isinstance(value, ModuleType) and self._is_users(value.__name__):
                 members = mentioned & vars(value).keys()
@@ -184,6 +187,35 @@ class _Describer:
 def _library_name(thing: type | FunctionType) -> str:
     """Without the inner modules, between which a library's releases move things."""
     return f"{str(thing.__module__).partition('.')[0]}:{thing.__qualname__}"
+
+
+def _filled_lazily(kind: type) -> set[str]:
+    """The attributes that one method both reads and assigns on the class, as a cache is filled.
+
+    One that is only assigned may be a setting, and one on `self` leaves the class as it was.
+    """
+    class_names = {"cls", "__class__", *(base.__name__ for base in kind.__mro__)}
+
+    def gives_class(step: dis.Instruction) -> bool:
+        # Since Python 3.13 one step may load two names. The call is `type(self)`.
+        name = step.argval[-1] if isinstance(step.argval, tuple) else step.argval
+        return name in class_names or step.opname == "CALL"
+
+    lazy: set[str] = set()
+    for member in (member for base in kind.__mro__ for member in vars(base).values()):
+        method = inspect.unwrap(member) if isinstance(member, _METHODS) else None
+        steps = _steps(method) if isinstance(method, FunctionType) else []
+        read = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_CONST")}
+        lazy |= read & {
+            step.argval
+            for owner, step in pairwise(steps)
+            if step.opname == "STORE_ATTR" and gives_class(owner)
+        }
+    return lazy
+
+
+def _steps(function: FunctionType) -> list[dis.Instruction]:
+    return [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

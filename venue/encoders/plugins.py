@@ -114,7 +114,8 @@ def changed(modality: str, identity: Identity, kind: type, owner: str) -> VenueE
     return VenueError(
         f'{owner} has the {modality} encoder "{recorded_place(identity)[0]}", and the code of '
         f'"{reference_of(kind)}" is not what that had. Give the class as it was, or start again '
-        "from the media. A class that sets `code_version` may be edited, and may keep counters."
+        "from the media. A class that sets `code_version` may be edited. List in `unrecorded` "
+        "what changes with use, such as a counter."
     )
 
 
