@@ -1,18 +1,22 @@
 """A user's own encoder, from its first use to a reload in another process."""
 
 import importlib
+import io
 import os
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
 
 import venue
 from venue import VenueError
+from venue.datasets.dataset import Frames
+from venue.datasets.shard_files import Record, pack_shard, read_frames
 from venue.encoders import registry
 from venue.encoders.base import Encoder
 from venue.encoders.classic import Classic
@@ -198,6 +202,16 @@ def test_an_instance_is_known_by_its_attributes():
         assert model.predict("photos/Park/0.png", **options)["label"][0] == "Park"
     with pytest.raises(VenueError, match="other attributes"):
         model.predict("photos", visual=level)
+
+
+@pytest.mark.parametrize(("gain", "dtype"), [(1.0, "f2"), (-1e4, "f4")])
+def test_frames_are_widened_only_if_half_precision_cannot_hold_them(gain, dtype):
+    values = gain * np.array([[1, 200, 7]], "f4")
+    record = Record("key", values[0], Frames(np.zeros(1), values, 1.0))
+    with h5py.File(io.BytesIO(pack_shard([record], 3))) as file:
+        [frames] = read_frames(file, np.array([0]))
+    assert frames.features.dtype == dtype
+    np.testing.assert_array_equal(frames.features, values)
 
 
 def test_a_cache_that_use_fills_is_no_change_of_code():

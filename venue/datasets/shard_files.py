@@ -87,6 +87,12 @@ def _state(record: Record) -> tuple[str, bool, bool, int, float]:
     return record.key, record.vector is not None, record.retry, n_frames, duration
 
 
+def _narrowed(features: np.ndarray) -> np.ndarray:
+    """In half precision, unless that would turn a value into infinity."""
+    overflows = (np.abs(features) > np.finfo("f2").max).any()
+    return features.astype("f4" if overflows else "f2")
+
+
 def pack_shard(records: Sequence[Record], width: int) -> bytes:
     """The file of some records."""
     missing = np.full(width, np.nan, np.float32)
@@ -105,7 +111,7 @@ def pack_shard(records: Sequence[Record], width: int) -> bytes:
             _put(file, "signatures", np.array(rows))
         if frames:
             _put(file, "times", np.concatenate([item.times for item in frames]).astype("f4"))
-            _put(file, "frames", np.concatenate([item.features for item in frames]).astype("f2"))
+            _put(file, "frames", _narrowed(np.concatenate([item.features for item in frames])))
         file.attrs["n_arrays"] = len(file)
     return buffer.getvalue()
 
