@@ -231,6 +231,13 @@ def test_a_class_of_a_script_can_be_offered_from_its_module(plugin, monkeypatch,
     assert_loads(content, expected, f"mine:{name}")
 
 
+@pytest.mark.parametrize("name", ["Correlation", "Boxed"])
+def test_a_model_is_saved_after_its_class_is_defined_again(plugin, name):
+    _, estimator = trained(f"mine:{name}")
+    importlib.reload(sys.modules["mine"])
+    assert_loads(pack_estimator(name, estimator), estimator.predict_proba(X))
+
+
 def test_a_loaded_class_that_is_no_classifier_is_no_plugin(plugin):
     content, _ = saved("mine:Boxed")
     with pytest.raises(VenueError, match="needs the plug-in"):

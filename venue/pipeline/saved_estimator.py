@@ -97,7 +97,9 @@ def _name_in_file(attribute: str, kind: type[Classifier]) -> str:
 
 def _check_findable(name: str, kind: type) -> None:
     reference = plugins.reference_of(kind)
-    if METHODS.get(name) is not kind and plugins.loaded_class(reference) is not kind:
+    # By name and not by identity, since a notebook's cell that is run again makes a new class.
+    is_listed = name in METHODS and plugins.reference_of(METHODS[name]) == reference
+    if not is_listed and plugins.loaded_class(reference) is None:
         raise VenueError(
             f'method "{name}" cannot be saved, since its class could not be found again as '
             f"{reference}. Define it at the top level of a module."
