@@ -11,6 +11,8 @@ from types import ModuleType
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -20,6 +22,7 @@ from sklearn.preprocessing import FunctionTransformer
 from tests.generated import LABELS, TREE, VIEWS, problem
 from venue import VenueError
 from venue.models import METHODS, Ridge
+from venue.models.base import Classifier
 from venue.pipeline import state
 from venue.pipeline.saved_estimator import check_savable, pack_estimator, unpack_estimator
 from venue.training.methods import Method
@@ -83,6 +86,28 @@ for path, offered in json.loads(sys.argv[1]):
     except VenueError as error:
         print(error)
 """
+
+
+class Means(Classifier):
+    def _fit(self, problem):
+        x = torch.tensor(problem.rows.read()).nan_to_num()
+        self.means_ = torch.stack([x[problem.y == c].mean(0) for c in range(len(problem.classes))])
+        self.others_ = {1: [torch.ones(2, dtype=torch.bfloat16), torch.tensor(3)]}
+
+    def _evidence(self, x):
+        return (x.nan_to_num() @ self.means_.to(x).T)[None]
+
+
+class Network(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.weights_ = torch.nn.Linear(X.shape[1], len(self.classes_)).state_dict()
+        return self
+
+    def decision_function(self, X):
+        network = torch.nn.Linear(X.shape[1], len(self.classes_))
+        network.load_state_dict(self.weights_)
+        return network(torch.tensor(X).float()).detach().numpy()
 
 
 @pytest.fixture
@@ -284,3 +309,17 @@ def test_a_built_in_method_saves_its_declared_state_under_its_own_name():
     content["fitted"]["scribble_"] = 1
     with pytest.raises(KeyError, match="scribble_"):
         unpack_estimator(content, TREE)
+
+
+def test_tensors_come_back_as_they_were():
+    halves, count = assert_loads(*saved(Means)).others_[1]
+    torch.testing.assert_close(halves, torch.ones(2, dtype=torch.bfloat16))
+    torch.testing.assert_close(count, torch.tensor(3))
+
+
+def test_a_torch_module_is_saved_only_as_its_state_dict():
+    assert_loads(*saved(Network))
+    name, estimator = trained(Network)
+    estimator.inner_.network_ = torch.nn.Linear(2, 2)
+    with pytest.raises(VenueError, match=r"of Network cannot be saved.*state_dict\(\)"):
+        pack_estimator(name, estimator)

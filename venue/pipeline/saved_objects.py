@@ -3,16 +3,20 @@
 They are saved by skops, which lists every type in a file before it builds any. Beside the types
 that skops trusts, only classes that are already loaded are built, and of those only estimators
 and the classes of the plug-in's own packages. skops takes seconds to import, so it is imported
-only for a model that needs it.
+only for a model that needs it. It knows nothing of torch, so tensors go in as marked arrays.
 """
 
 import io
 import json
 import sys
 import zipfile
+from collections.abc import Iterator
+from copy import deepcopy
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.base import BaseEstimator
 
 from venue.common import plugins
@@ -20,6 +24,7 @@ from venue.common.errors import VenueError
 from venue.pipeline import state
 
 _MARK = "$skops"
+_TENSOR = "$tensor"
 _SCHEMA = "schema.json"
 
 
@@ -36,9 +41,16 @@ def encode(value: Any, plugin: type, place: str) -> Any:
         return value
     import skops.io
 
-    advice = "Keep only arrays, lists, dictionaries, numbers and scikit-learn estimators in it."
+    parts = list(_parts(value, set()))
+    if any(isinstance(part, torch.nn.Module) for part in parts):
+        raise VenueError(
+            f"{place} cannot be saved, since it holds a torch module. Keep the module's "
+            "`state_dict()` in its place, and build the module from that to predict."
+        )
+    advice = "Keep only arrays, tensors, lists, dictionaries, numbers and estimators in it."
     try:
-        archive = skops.io.dumps(value)
+        arrays = {id(part): _as_array(part) for part in parts if isinstance(part, torch.Tensor)}
+        archive = skops.io.dumps(_replaced(value, arrays))
         _trusted_types(archive, plugin)
     except UntrustedTypesError as error:
         raise VenueError(f"{place} cannot be saved, since it holds {error}. {advice}") from None
@@ -56,7 +68,35 @@ def decode(value: Any, plugin: type | None) -> Any:
     archive = value[_MARK].tobytes()
     if plugin is not None and plugin.__module__ != "__main__":
         archive = _moved_from_script(archive, plugin.__module__)
-    return skops.io.loads(archive, trusted=_trusted_types(archive, plugin))
+    loaded = skops.io.loads(archive, trusted=_trusted_types(archive, plugin))
+    marked = [part for part in _parts(loaded, set()) if type(part) is dict and _TENSOR in part]
+    return _replaced(loaded, {id(part): _as_tensor(part) for part in marked})
+
+
+def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
+    """A value, and all that its containers and attributes hold."""
+    if id(value) in seen or isinstance(value, type | ModuleType):
+        return
+    seen.add(id(value))
+    yield value
+    held = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", {})
+    for part in held.values() if isinstance(held, dict) else held:
+        yield from _parts(part, seen)
+
+
+def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
+    """A value with some of its parts replaced: `deepcopy` takes them for copies that it has made."""
+    return deepcopy(value, by_id) if by_id else value
+
+
+def _as_array(tensor: torch.Tensor) -> dict[str, Any]:
+    is_bfloat = tensor.dtype == torch.bfloat16  # which NumPy lacks
+    array = (tensor.float() if is_bfloat else tensor).numpy(force=True)
+    return {_TENSOR: array, "bfloat16": is_bfloat}
+
+
+def _as_tensor(marked: dict[str, Any]) -> torch.Tensor:
+    return torch.tensor(marked[_TENSOR], dtype=torch.bfloat16 if marked["bfloat16"] else None)
 
 
 def _moved_from_script(archive: bytes, module: str) -> bytes:
