@@ -13,11 +13,15 @@ import pytest
 import safetensors.numpy
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.naive_bayes import GaussianNB
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.svm import SVC
 
 from tests.generated import LABELS, TREE, VIEWS, problem
 from venue import VenueError
@@ -323,3 +327,27 @@ def test_a_torch_module_is_saved_only_as_its_state_dict():
     estimator.inner_.network_ = torch.nn.Linear(2, 2)
     with pytest.raises(VenueError, match=r"of Network cannot be saved.*state_dict\(\)"):
         pack_estimator(name, estimator)
+
+
+def test_a_selector_is_saved_with_its_score_but_with_no_other_function():
+    assert_loads(*saved(make_pipeline(SelectKBest(k=3), SVC())))
+    with pytest.raises(VenueError, match=r"cannot be saved.*make_pipeline"):
+        saved(make_pipeline(SelectKBest(make_pipeline), SVC()))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (MultinomialNB(), "MultinomialNB failed.*MinMaxScaler"),
+        (KNeighborsClassifier(1000), "KNeighborsClassifier failed.*n_neighbors"),
+        (make_pipeline(LinearRegression()), "Pipeline is a regressor"),
+        (KMeans(2), "KMeans is no classifier"),
+    ],
+)
+def test_an_unsuitable_estimator_is_refused_under_its_own_name(given, message):
+    with pytest.raises(VenueError, match=f"^{message}"):
+        trained(given)
+
+
+def test_a_classifier_of_counts_works_after_a_scaler():
+    assert_loads(*saved(make_pipeline(MinMaxScaler(clip=True), MultinomialNB())))

@@ -1,10 +1,12 @@
 """Any scikit-learn classifier as a method, so that it can stand in the same table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from torch import Tensor
 
 from venue.common.errors import VenueError, unknown_choice
@@ -71,8 +73,10 @@ class Foreign(Classifier):
     def check_parameters(self) -> None:
         super().check_parameters()
         is_estimator = hasattr(self.inner, "fit") and hasattr(self.inner, "get_params")
-        is_instance = not isinstance(self.inner, type)
-        self._require("inner", is_estimator and is_instance, "a scikit-learn classifier's instance")
+        if not is_estimator or isinstance(self.inner, type):
+            raise self._refusal("is no method. Give a scikit-learn classifier.")
+        if isinstance(self.inner, BaseEstimator) and is_regressor(self.inner):
+            raise self._refusal("is a regressor. Give a scikit-learn classifier.")
         known = self.inner.get_params()
         for name in self.inner_grid or {}:
             if name not in known:
@@ -83,6 +87,21 @@ class Foreign(Classifier):
                 self.inner._validate_params()
             except ValueError as error:
                 raise VenueError(str(error)) from None
+
+    def _refusal(self, problem: str) -> VenueError:
+        return VenueError(f"{type(self.inner).__name__} {problem}")
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        """scikit-learn refuses data with a `ValueError`, but the user never saw these rows."""
+        try:
+            yield
+        except ValueError as error:
+            raise self._refusal(
+                f"failed on these features: {str(error).rstrip('.')}. They are centred and scaled, "
+                "so some are negative. If it needs others, give it in a pipeline, such as "
+                "make_pipeline(MinMaxScaler(clip=True), ...)."
+            ) from error
 
     def _seeded_inner(self, seed: int) -> Any:
         """A copy of `inner` in which every seed that was left open, however nested, is `seed`."""
@@ -101,7 +120,10 @@ class Foreign(Classifier):
         standardiser, _ = problem.standardised(self.completion_rank, seed)
         self.standardiser_ = list(standardiser)
         chunks = [self._standardise(x) for _, x in stream(problem.rows, problem.device)]
-        self.inner_ = self._seeded_inner(seed).fit(np.concatenate(chunks), problem.y)
+        with self._explaining_errors():
+            self.inner_ = self._seeded_inner(seed).fit(np.concatenate(chunks), problem.y)
+        if not hasattr(self.inner_, "classes_"):
+            raise self._refusal("is no classifier: its `fit` must set `classes_` and return self.")
 
     def _inner_scores(self, x: np.ndarray) -> np.ndarray:
         """The finest scores that `inner` gives, for the classes that had training rows."""
@@ -115,7 +137,9 @@ class Foreign(Classifier):
         return (inner.predict(x)[:, None] == inner.classes_).astype(float)
 
     def _evidence(self, x: Tensor) -> Tensor:
-        known = self._inner_scores(self._standardise(x))
+        rows = self._standardise(x)
+        with self._explaining_errors():
+            known = self._inner_scores(rows)
         below_all = known.min(axis=1, keepdims=True) - 1  # for the classes that had no rows
         scores = np.repeat(below_all, len(self.classes_), axis=1)
         scores[:, self.inner_.classes_] = known

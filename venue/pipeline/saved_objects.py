@@ -121,11 +121,18 @@ def _moved_from_script(archive: bytes, module: str) -> bytes:
 
 
 def _trusted_types(archive: bytes, plugin: type | None) -> list[str]:
-    """The types in an archive that skops does not trust by itself. All must be the plug-in's."""
+    """The types in an archive that skops does not trust by itself.
+
+    All must be the plug-in's. A file could have any function in it called, so the only ones
+    allowed are those by which scikit-learn's selectors score features.
+    """
     import skops.io
+    from sklearn.feature_selection import chi2, f_classif, mutual_info_classif
 
     names = skops.io.get_untrusted_types(data=archive)
-    if refused := [name for name in names if plugin is None or not _belongs_to(plugin, name)]:
+    scorers = {f"{one.__module__}.{one.__name__}" for one in (chi2, f_classif, mutual_info_classif)}
+    others = [name for name in names if name not in scorers]
+    if refused := [name for name in others if plugin is None or not _belongs_to(plugin, name)]:
         raise UntrustedTypesError(refused)
     return names
 
