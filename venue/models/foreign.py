@@ -22,7 +22,7 @@ LEAST_PROBABILITY = 1e-6
 
 
 @estimator
-class Foreign(Classifier):
+class SklearnClassifier(Classifier):
     """Fits `inner` to the same centred, scaled and completed rows as the linear methods get.
 
     Parameters

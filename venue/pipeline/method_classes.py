@@ -5,7 +5,7 @@ import logging
 from venue.common import plugins
 from venue.common.errors import VenueError, unknown_choice
 from venue.models import BUILT_IN, METHODS
-from venue.models.foreign import Foreign
+from venue.models.foreign import SklearnClassifier
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def class_of(method: object) -> type:
     """The class behind a name, a class or an instance. A wrapped classifier's is its own."""
     if isinstance(method, str):
         return method_class(method)
-    if type(method) is Foreign:
+    if type(method) is SklearnClassifier:
         return type(method.inner)
     return method if isinstance(method, type) else type(method)
 

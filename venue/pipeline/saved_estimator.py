@@ -11,7 +11,7 @@ from venue.common import plugins
 from venue.common.errors import VenueError
 from venue.models import BUILT_IN, METHODS
 from venue.models.base import Classifier
-from venue.models.foreign import Foreign
+from venue.models.foreign import SklearnClassifier
 from venue.pipeline.method_classes import available_class, class_of, is_saved_as, public_reference
 from venue.pipeline.saved_objects import UntrustedTypesError, decode, encode
 from venue.taxonomy import Taxonomy
@@ -68,7 +68,7 @@ def unpack_estimator(
             "and is an estimator or part of the plug-in. Import it from that module first."
         ) from None
 
-    kind = plugin if plugin is not None and issubclass(plugin, Classifier) else Foreign
+    kind = plugin if plugin is not None and issubclass(plugin, Classifier) else SklearnClassifier
     estimator = _construct(kind, parameters | {"taxonomy": taxonomy})
     attributes = {_name_in_file(attribute, kind): attribute for attribute in _NAMES_IN_FILES}
     for key, value in fitted.items():
@@ -81,7 +81,7 @@ def unpack_estimator(
 
 def _is_own(kind: type) -> bool:
     """Whether a class is venue's, and so declares all that it learns."""
-    return kind in _BUILT_IN_NAMES or kind is Foreign
+    return kind in _BUILT_IN_NAMES or kind is SklearnClassifier
 
 
 def _is_saved(attribute: str, kind: type[Classifier]) -> bool:
@@ -109,7 +109,7 @@ def _check_findable(name: str, kind: type) -> None:
 def _packed_parameters(name: str, estimator: Classifier) -> dict[str, Any]:
     # The tree is saved once for the whole model, and the device is the next machine's to choose.
     parameters = estimator.get_params(deep=False) | {"taxonomy": None, "device": "auto"}
-    if type(estimator) is Foreign:
+    if type(estimator) is SklearnClassifier:
         # Tuning is over, and a grid may hold anything.
         parameters["inner_grid"] = None
     kind = class_of(estimator)

@@ -10,7 +10,7 @@ from venue.common.errors import VenueError, unknown_choice
 from venue.common.files import PathLike
 from venue.models import METHODS
 from venue.models.base import Classifier, Grid
-from venue.models.foreign import Foreign
+from venue.models.foreign import SklearnClassifier
 from venue.pipeline.method_classes import method_class
 from venue.taxonomy.released import read_groups, read_weights
 
@@ -54,7 +54,9 @@ class Method(NamedTuple):
         if isinstance(estimator, type):
             estimator = _with_defaults(estimator)
         if not isinstance(estimator, Classifier):
-            estimator = Foreign(inner=estimator, inner_grid=getattr(estimator, "grid", None))
+            estimator = SklearnClassifier(
+                inner=estimator, inner_grid=getattr(estimator, "grid", None)
+            )
         estimator.check_parameters()
         grid = {
             key: values
