@@ -351,3 +351,22 @@ def test_an_unsuitable_estimator_is_refused_under_its_own_name(given, message):
 
 def test_a_classifier_of_counts_works_after_a_scaler():
     assert_loads(*saved(make_pipeline(MinMaxScaler(clip=True), MultinomialNB())))
+
+
+def test_a_class_that_lacks_the_decorator_is_told_so():
+    class Undecorated(Means):
+        grid = {"power": [1, 2]}  # noqa: RUF012
+        power: int = 1
+
+    with pytest.raises(VenueError, match=r'"power" in its grid.*@estimator'):
+        Method.given(Undecorated)
+
+
+@pytest.mark.parametrize("spoil", [lambda e: e[0], lambda e: e.mT, lambda e: e.numpy()])
+def test_evidence_of_another_form_is_told_the_right_one(spoil):
+    class Spoilt(Means):
+        def _evidence(self, x):
+            return spoil(super()._evidence(x))
+
+    with pytest.raises(VenueError, match=r"Spoilt._evidence returned .* not Tensor \(1, "):
+        Spoilt(views=VIEWS).fit(X, LABELS[Y])

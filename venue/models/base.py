@@ -196,6 +196,14 @@ class Classifier(ClassifierMixin, Tunable):
 
     def _finite_evidence(self, x: Tensor) -> Tensor:
         evidence = self._evidence(x)
+        expected = (self.gates_.shape[1], len(x), len(self.classes_))
+        if not isinstance(evidence, Tensor) or evidence.shape != expected:
+            shape = tuple(getattr(evidence, "shape", ()))
+            raise VenueError(
+                f"{type(self).__name__}._evidence returned {type(evidence).__name__} {shape}, not "
+                f"Tensor {expected}. Return (n_terms, n_items, n_classes): for one term, "
+                "scores[None]."
+            )
         if not evidence.sum().isfinite():
             raise self._breakdown("its scores are not finite")
         return evidence

@@ -58,6 +58,11 @@ class Method(NamedTuple):
                 inner=estimator, inner_grid=getattr(estimator, "grid", None)
             )
         estimator.check_parameters()
+        if unknown := sorted(estimator.whole_grid().keys() - estimator.get_params().keys()):
+            raise VenueError(
+                f'{name} has "{unknown[0]}" in its grid, but no such parameter. Make it an '
+                "annotated field, and put @estimator, from venue.models.base, above the class."
+            )
         grid = {
             key: values
             for key, values in estimator.whole_grid().items()
