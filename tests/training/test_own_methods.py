@@ -27,6 +27,7 @@ from tests.generated import LABELS, TREE, VIEWS, problem
 from venue import VenueError
 from venue.models import METHODS, Ridge
 from venue.models.base import Classifier
+from venue.models.tunable import Tunable
 from venue.pipeline import state
 from venue.pipeline.saved_estimator import check_savable, pack_estimator, unpack_estimator
 from venue.training.methods import Method
@@ -370,3 +371,9 @@ def test_evidence_of_another_form_is_told_the_right_one(spoil):
 
     with pytest.raises(VenueError, match=r"Spoilt._evidence returned .* not Tensor \(1, "):
         Spoilt(views=VIEWS).fit(X, LABELS[Y])
+
+
+def test_help_explains_every_class_attribute():
+    declared = Classifier.__annotations__ | Tunable.__annotations__
+    names = [name for name, kind in declared.items() if "ClassVar" in str(kind)]
+    assert [name for name in names if f"- `{name}`:" not in Classifier.__doc__] == []

@@ -44,7 +44,32 @@ class Classifier(ClassifierMixin, Tunable):
     gates, which `calibrate` fits for each pattern of missing views.
 
     A parameter that was given, even at its default value, is neither tuned nor replaced.
-    A subclass's attributes that end in `_` are saved with the model.
+    A subclass's attributes that end in `_` are saved with the model, and no others. Under
+    `@estimator`, its annotated fields are its parameters.
+
+    `_fit(problem)` learns from `problem.rows.read()`, an array (n_items, n_features), and
+    `problem.y`, each row's position in `problem.classes`. A class may have no rows. Rows are not
+    scaled, and NaN marks a missing view.
+
+    `_evidence(x)` takes such rows as a tensor, and returns finite scores on the same device, as a
+    tensor (n_terms, n_items, n_classes). There is one term, `scores[None]`, unless
+    `_starting_gates` gives more weights.
+
+    Class attributes say what a method can do:
+
+    - `grid`: the values that tuning tries, for each parameter.
+    - `applied_parameters`: those that act only on scoring, so that trying them needs no new fit.
+    - `on_sums`: whether it sees the training rows only through their sums.
+    - `max_unlabelled`: how many rows of `problem.unlabelled` it can use.
+    - `max_steps`: if not 0, it takes each visual view as a sequence of up to this many frames,
+      and has a parameter `steps`.
+    - `uses_tree`: whether the taxonomy shapes its fit.
+    - `starts_from_names`: whether it takes `classes`, `names` and `prior`, and can predict
+      classes with no rows.
+    - `takes_groups`: whether it takes `groups` and `group_weights` in place of the tree's nodes.
+    - `resumes`: whether it saves its progress to `problem.checkpoint`, and goes on from there.
+    - `raw_attributes`: fitted attributes that are training rows, and so may hold NaN.
+    - `fitted_attributes`: what it learns beside its bases. A built-in method saves just these.
 
     Parameters
     ----------
@@ -74,21 +99,13 @@ class Classifier(ClassifierMixin, Tunable):
     """
 
     on_sums: ClassVar[bool] = False
-    """Whether it sees the training rows only through their sums."""
     max_unlabelled: ClassVar[int] = 0
-    """How many unlabelled rows it can use."""
     max_steps: ClassVar[int] = 0
-    """If not 0, it takes each visual view as a sequence of up to this many frames."""
     uses_tree: ClassVar[bool] = False
-    """Whether the taxonomy shapes its fit."""
     raw_attributes: ClassVar[tuple[str, ...]] = ()
-    """Fitted attributes that are training rows, in which NaN marks a missing view."""
     starts_from_names: ClassVar[bool] = False
-    """Whether it takes `classes`, `names` and `prior`, and can predict classes with no rows."""
     takes_groups: ClassVar[bool] = False
-    """Whether it takes `groups` and `group_weights` in place of the taxonomy's nodes."""
     resumes: ClassVar[bool] = False
-    """Whether it saves its progress to `Problem.checkpoint`, and goes on from there."""
     fitted_attributes: ClassVar[tuple[str, ...]] = (
         "classes_",
         "counts_",
@@ -96,7 +113,6 @@ class Classifier(ClassifierMixin, Tunable):
         "feature_names_in_",
         "gates_",
     )
-    """What this class, beside its bases, learns in a fit. A saved model holds just these."""
 
     # For the methods that set neither. An annotation would make them parameters.
     history_ = cast(Sequence[float], ())
