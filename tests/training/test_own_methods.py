@@ -377,3 +377,12 @@ def test_help_explains_every_class_attribute():
     declared = Classifier.__annotations__ | Tunable.__annotations__
     names = [name for name, kind in declared.items() if "ClassVar" in str(kind)]
     assert [name for name in names if f"- `{name}`:" not in Classifier.__doc__] == []
+
+
+def test_mypy_catches_a_misspelt_parameter(tmp_path):
+    program = "from venue.models import Trumann\nTrumann(lambda2=1)\nTrumann(lamda2=1)"
+    options = ["--no-site-packages", "--follow-imports=silent", f"--cache-dir={tmp_path}"]
+    command = [sys.executable, "-m", "mypy", *options, "-c", program]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    [error] = [line for line in done.stdout.splitlines() if ": error:" in line]
+    assert 'Unexpected keyword argument "lamda2"' in error

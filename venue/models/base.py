@@ -1,11 +1,10 @@
 """What every method shares: scikit-learn's interface, missing views and calibration."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -27,6 +26,12 @@ from venue.models.problem import Problem, Validation, sample_rows
 from venue.models.tunable import Grid, Tunable, estimator
 from venue.models.views import Views, ViewSpec
 from venue.taxonomy import Taxonomy
+
+if TYPE_CHECKING:
+    # Typed for the same reason as the base of `Tunable`.
+    class ClassifierMixin: ...
+else:
+    from sklearn.base import ClassifierMixin
 
 __all__ = ["Classifier", "Grid", "estimator"]
 

@@ -5,13 +5,22 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from venue.common.errors import VenueError
 from venue.models.parameters import Rule, differs_from_default, rules_of
+
+if TYPE_CHECKING:
+    # scikit-learn has no types, and under an untyped base mypy lets any keyword through.
+    class BaseEstimator:
+        def __getattr__(self, name: str) -> Any: ...
+        def __sklearn_clone__(self) -> Self: ...
+        def __sklearn_tags__(self) -> Any: ...
+        def set_params(self, **params: Any) -> Self: ...
+else:
+    from sklearn.base import BaseEstimator
 
 T = TypeVar("T")
 Grid = dict[str, Sequence[Any]]
