@@ -203,7 +203,7 @@ def _filled_lazily(kind: type) -> set[str]:
 
     lazy: set[str] = set()
     for member in (member for base in kind.__mro__ for member in vars(base).values()):
-        method = inspect.unwrap(member) if isinstance(member, _METHODS) else None
+        method = inspect.unwrap(member) if type(member) in _METHODS else None
         steps = _steps(method) if isinstance(method, FunctionType) else []
         read = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_CONST")}
         lazy |= read & {

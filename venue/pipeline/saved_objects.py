@@ -85,7 +85,7 @@ def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
 
 
 def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
-    """A value with some of its parts replaced: `deepcopy` takes them for copies that it has made."""
+    """A value with some parts replaced: `deepcopy` takes them for copies that it has made."""
     return deepcopy(value, by_id) if by_id else value
 
 
