@@ -380,9 +380,10 @@ def test_help_explains_every_class_attribute():
 
 
 def test_mypy_catches_a_misspelt_parameter(tmp_path):
-    program = "from venue.models import Trumann\nTrumann(lambda2=1)\nTrumann(lamda2=1)"
+    script = tmp_path / "script.py"
+    script.write_text("from venue.models import Trumann\nTrumann(lambda2=1)\nTrumann(lamda2=1)")
     options = ["--no-site-packages", "--follow-imports=silent", f"--cache-dir={tmp_path}"]
-    command = [sys.executable, "-m", "mypy", *options, "-c", program]
+    command = [sys.executable, "-m", "mypy", *options, script]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     [error] = [line for line in done.stdout.splitlines() if ": error:" in line]
     assert 'Unexpected keyword argument "lamda2"' in error
