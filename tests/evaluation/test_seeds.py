@@ -2,6 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import venue
 from tests.generated import problem, thirds, vine_file
@@ -56,3 +60,18 @@ def test_the_command_fixes_parameters_and_says_how_many_seeds(path, tmp_path, cl
 def test_bad_parameters_and_seeds_are_refused(path, options, message):
     with pytest.raises(VenueError, match=message):
         venue.evaluate(path, methods="ridge,majority", **options)
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        LogisticRegression(),
+        RandomForestClassifier(5),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+    ],
+)
+def test_one_classifier_is_one_method(path, classifier):
+    assert list(venue.evaluate(path, methods=classifier).methods) == [type(classifier).__name__]
+    for other in ({"method": "ridge"}, {"labels": ["Bar"]}):
+        with pytest.raises(VenueError, match="--methods"):
+            venue.evaluate(path, methods=classifier, **other)

@@ -67,7 +67,8 @@ def evaluate(
     output
         The folder for `metrics.json`, the tables, the plots and `report.html`.
     methods
-        Names or classifiers, or a dictionary from names to None or to any scikit-learn classifier.
+        A name or any scikit-learn classifier, a list of them, or a dictionary from names to None
+        or to classifiers.
     model, labels
         A model or its folder, or the classes for zero-shot, to be scored in place of `methods`.
     method
@@ -92,14 +93,15 @@ def evaluate(
     settings = Settings.among(locals())
     outputs = [] if output is None else report_files(Path(output))
     if model is not None or labels is not None:
-        if any([methods, folds, shots, seeds != 1, params, ablate, tree_groups, tree_weights]):
+        for_training = [folds, shots, seeds != 1, params, ablate, tree_groups, tree_weights]
+        if methods is not None or any(for_training):
             raise VenueError(
                 "--model and --labels score a model as it is, and take no --methods, --folds, "
                 "--shots, --seeds, --param, --ablate or --tree-groups."
             )
         evaluation = _score(data, choose_model(model, method, labels), settings, outputs)
     else:
-        if method is not None and methods:
+        if method is not None and methods is not None:
             raise VenueError("give --method or --methods, not both.")
         chosen = choose_methods(methods if method is None else [method])
         chosen = with_parameters(

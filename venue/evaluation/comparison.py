@@ -1,6 +1,6 @@
 """Comparing methods on one protocol, under one seed or several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ from venue.models import METHODS
 from venue.training.methods import DEFAULT_METHOD, Method, MethodChoice
 from venue.training.roles import Roles, has_split
 
-Methods: TypeAlias = str | Sequence[MethodChoice] | Mapping[str, MethodChoice | None]
+Methods: TypeAlias = MethodChoice | Sequence[MethodChoice] | Mapping[str, MethodChoice | None]
 COMPARED = ("trumann", "srmtl", "regmvmt")
 DEFAULT_FOLDS, MIN_FOLDS, MAX_SEEDS = 10, 3, 1000
 
@@ -33,9 +33,13 @@ def choose_methods(methods: Methods | None) -> list[Method]:
             Method.of(name) if choice is None else Method.given(choice)._replace(name=name)
             for name, choice in methods.items()
         ]
-    choices: list[MethodChoice] = list(methods or (DEFAULT_METHOD, *COMPARED))
+    choices: list[MethodChoice]
     if isinstance(methods, str) and methods:
         choices = [name.strip() for name in methods.split(",")]
+    elif methods is None or (isinstance(methods, Iterable) and not hasattr(methods, "fit")):
+        choices = list(methods or (DEFAULT_METHOD, *COMPARED))
+    else:  # one classifier, though a forest or a pipeline can be iterated too
+        choices = [methods]
     expanded = [one for choice in choices for one in (METHODS if choice == "all" else [choice])]
     chosen = [Method.given(choice) for choice in dict.fromkeys(expanded)]
     names = [method.name for method in chosen]
