@@ -1,7 +1,9 @@
 import json
+import re
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -10,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import venue
 from tests.generated import problem, thirds, vine_file
 from venue import VenueError
+from venue.reports.plots import class_sizes
 
 
 @pytest.fixture
@@ -75,3 +78,21 @@ def test_one_classifier_is_one_method(path, classifier):
     for other in ({"method": "ridge"}, {"labels": ["Bar"]}):
         with pytest.raises(VenueError, match="--methods"):
             venue.evaluate(path, methods=classifier, **other)
+
+
+def test_the_report_of_several_seeds_says_what_was_run(path, tmp_path, caplog):
+    venue.evaluate(path, tmp_path / "out", "majority", seed=4, seeds=3, ablate="all")
+    page = (tmp_path / "out/report.html").read_text()
+    assert re.search(r"\d ± 0\.0 \([\d.]+–[\d.]+\)", page)
+    assert "Seeds 4 to 6." in page
+    assert "Ablation of majority: modalities" in page
+    assert caplog.text.count('Skipping the "grouping" ablation') == 1
+
+
+@pytest.mark.parametrize("sizes", [[3, 3], [2, 3], [5, 60]])
+def test_class_sizes_are_ticked_at_whole_items(sizes):
+    classes = {name: {"n_train": n, "n_test": 1, "f1": 0.5} for name, n in zip("ab", sizes)}
+    axes = Figure().subplots()
+    class_sizes(axes, {"best": "ridge", "methods": {"ridge": {"classes": classes}}}, None)
+    low, high = axes.get_xlim()
+    assert {tick % 1 for tick in axes.get_xticks() if low <= tick <= high} == {0}

@@ -130,8 +130,12 @@ class Comparison:
 
     def ablate(self, ablations: dict[str, bool], method: Method) -> dict[str, dict[str, Result]]:
         """Score the variants of a method under every seed."""
-        runs = [run_ablations(ablations, protocol, method) for protocol in self.protocols]
-        return {name: over_seeds([run[name] for run in runs]) for name in runs[0]}
+        runs = []
+        for protocol in self.protocols:
+            runs.append(run_ablations(ablations, protocol, method))
+            # One that the data rules out is dropped, so that its warning comes once.
+            ablations = {name: ablations[name] for name in runs[-1]}
+        return {name: over_seeds([run[name] for run in runs]) for name in ablations}
 
     def evaluation(self, results: dict[str, Result]) -> Evaluation:
         """The results, with the protocol described and a given split checked for leaks."""

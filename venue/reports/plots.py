@@ -60,6 +60,8 @@ def class_sizes(axes: Axes, summary: Summary, data: PlotData) -> None:
     if sizes.max() > 20 * max(sizes.min(), 1):
         axes.set_xscale("symlog", linthresh=1)
         axes.xaxis.set_major_formatter(ScalarFormatter())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(
         title=f"F1 of {summary['best']} against class size",
         xlabel="training items",

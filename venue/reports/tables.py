@@ -33,9 +33,9 @@ def _percent(scores: Scores, name: str, spread: bool = False) -> str:
         return ""
     text = f"{100 * scores[name]:.1f}"
     if spread and f"{name}_std" in scores:
-        return f"{text} ± {100 * scores[f'{name}_std']:.1f}"
+        text += f" ± {100 * scores[f'{name}_std']:.1f}"
     if spread and f"{name}_interval" in scores:
-        return "{} ({:.1f}–{:.1f})".format(text, *(100 * end for end in scores[f"{name}_interval"]))
+        text += " ({:.1f}–{:.1f})".format(*(100 * end for end in scores[f"{name}_interval"]))
     return text
 
 
@@ -110,9 +110,10 @@ def detail_table(summary: Scores) -> Table:
 
 def ablation_tables(summary: Scores, published: bool = False) -> list[Table]:
     """One table for each ablation."""
-    comparable = published and summary["protocol"].get("ablated_method") == "trumann"
+    method = summary["protocol"].get("ablated_method")
+    comparable = published and method == "trumann"
     return [
-        _f1_table(f"Ablation: {name}", "variant", variants, comparable)
+        _f1_table(f"Ablation of {method}: {name}", "variant", variants, comparable)
         for name, variants in summary["ablations"].items()
     ]
 
