@@ -57,6 +57,7 @@ def test_the_command_fixes_parameters_and_says_how_many_seeds(path, tmp_path, cl
         ({"params": {"rigde.penalty": 1}}, 'Did you mean "ridge"'),
         ({"params": {"ridge": {"penalti": 1}}}, 'Did you mean "penalty"'),
         ({"seeds": 0}, "seeds is 0"),
+        ({"seeds": [1, 2]}, "how many to run"),
         ({"seeds": 10**12}, "Give 1 to"),
     ],
 )
@@ -96,3 +97,8 @@ def test_class_sizes_are_ticked_at_whole_items(sizes):
     class_sizes(axes, {"best": "ridge", "methods": {"ridge": {"classes": classes}}}, None)
     low, high = axes.get_xlim()
     assert {tick % 1 for tick in axes.get_xticks() if low <= tick <= high} == {0}
+
+
+def test_a_run_needs_a_folder(path):
+    with pytest.raises(VenueError, match="needs a folder"):
+        venue.run(path, None)

@@ -15,6 +15,7 @@ from venue.evaluation.comparison import (
     Methods,
     Plan,
     choose_methods,
+    choose_seeds,
     relate,
     with_parameters,
 )
@@ -112,7 +113,7 @@ def evaluate(
 
         source = read(data, settings)
         source.check_outputs(outputs, weights, tree_groups, tree_weights)
-        plan = Plan.of(source, folds, shots, range(seed, seed + seeds))
+        plan = Plan.of(source, folds, shots, choose_seeds(seed, seeds))
         dataset = features_of(source, plan.roles.everyone, settings)
         report_faults(dataset, plan.roles)
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from venue.api.train import train
+from venue.common.errors import VenueError
 from venue.common.files import PathLike
 from venue.common.outputs import remove_if_ours
 from venue.datasets.copies import Relations
@@ -75,6 +76,8 @@ def run(
     captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
         The shared options; see `help(venue)`.
     """
+    if output is None:
+        raise VenueError("run needs a folder as output. To write nothing, call train or evaluate.")
     settings, folder, chosen = Settings.among(locals()), Path(output), Method.given(method)
     check_savable(chosen.name, chosen.estimator)
 

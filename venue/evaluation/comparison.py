@@ -66,6 +66,15 @@ def with_parameters(methods: list[Method], params: Mapping[str, Any]) -> list[Me
     return [method.fixing(**fixed[method.name]) for method in methods]
 
 
+def choose_seeds(first: int, count: int) -> range:
+    """The seeds that `seed` and `seeds` stand for."""
+    if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_SEEDS:
+        raise VenueError(
+            f"seeds is {count!r}. Give 1 to {MAX_SEEDS:,}: how many to run, from --seed up."
+        )
+    return range(first, first + count)
+
+
 class Plan(NamedTuple):
     """The roles of the items under each seed, and the folds if it cross-validates."""
 
@@ -79,8 +88,6 @@ class Plan(NamedTuple):
             raise VenueError(
                 f"folds is {folds}. Give 3 or more: one tests, one tunes and the rest train."
             )
-        if not 1 <= len(seeds) <= MAX_SEEDS:
-            raise VenueError(f"seeds is {seeds.stop - seeds.start}. Give 1 to {MAX_SEEDS:,}.")
         roles_by_seed = {seed: Roles.of(source, shots, seed) for seed in seeds}
         if folds is not None or not has_split(source):
             if shots is not None:
