@@ -47,7 +47,17 @@ def test_the_command_fixes_parameters_and_says_how_many_seeds(path, tmp_path, cl
     assert [list(chosen) for chosen in methods["ridge"]["parameters"]] == [["prior_weight"]] * 2
     default = venue.evaluate(path, methods="sklearn.naive_bayes:GaussianNB").methods["GaussianNB"]
     assert methods["GaussianNB"]["mean_average_precision"] != default["mean_average_precision"]
-    assert "deviation over seeds" in (tmp_path / "out/report.html").read_text()
+    assert methods["ridge"]["fixed_parameters"] == {"penalty": 2.0}
+    page = (tmp_path / "out/report.html").read_text()
+    assert "deviation over seeds" in page
+    assert "Fixed for ridge, and not tuned: penalty = 2.0." in page
+
+
+@pytest.mark.parametrize(
+    "params", [{"penalty": 7}, {"ridge.penalty": 7}, {"ridge": {"penalty": 7}}]
+)
+def test_train_takes_parameters_as_evaluate_does(path, params):
+    assert venue.train(path, method="ridge", params=params).estimator.penalty == 7
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from venue.evaluation.comparison import (
     Plan,
     choose_methods,
     choose_seeds,
+    parameters_by_method,
     relate,
-    with_parameters,
 )
 from venue.evaluation.scoring import choose_test_items, score_model
 from venue.evaluation.summary import Evaluation, Metrics
@@ -105,9 +105,9 @@ def evaluate(
         if method is not None and methods is not None:
             raise VenueError("give --method or --methods, not both.")
         chosen = choose_methods(methods if method is None else [method])
-        chosen = with_parameters(
-            with_released_tree(chosen, tree_groups, tree_weights), params or {}
-        )
+        chosen = with_released_tree(chosen, tree_groups, tree_weights)
+        fixed = parameters_by_method(chosen, params or {})
+        chosen = [one.fixing(**fixed[one.name]) for one in chosen]
         names = ablate.replace(",", " ").split() if isinstance(ablate, str) else ablate
         ablations = plan_ablations(names, chosen[0])
 
@@ -120,6 +120,8 @@ def evaluate(
         comparison = Comparison(dataset, plan, relate(dataset, plan.roles), settings)
         ablated = comparison.ablate(ablations, chosen[0])  # first, since the data may rule one out
         evaluation = comparison.evaluation(comparison.run(chosen))
+        for name, result in evaluation.results.items():
+            result.fixed_parameters = fixed[name]
         evaluation.ablations = ablated
         evaluation.protocol["ablated_method"] = chosen[0].name if ablated else None
 

@@ -7,6 +7,7 @@ from venue.common.errors import VenueError
 from venue.common.files import PathLike
 from venue.datasets.reading import Captions, Data, Tree, read
 from venue.encoders.registry import Choice
+from venue.evaluation.comparison import parameters_by_method
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.pipeline.knowledge import with_text_side
@@ -68,7 +69,7 @@ def train(
     """
     settings = Settings.among(locals())
     (chosen,) = with_released_tree([Method.given(method)], tree_groups, tree_weights)
-    chosen = chosen.fixing(**params or {})
+    chosen = chosen.fixing(**parameters_by_method([chosen], params or {})[chosen.name])
     chosen = chosen if tune else chosen._replace(grid={})
     if labels is not None and not chosen.estimator.starts_from_names:
         raise VenueError(

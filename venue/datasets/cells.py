@@ -48,19 +48,19 @@ def _spelt_out(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
     if pd.api.types.is_list_like(cell):
-        return json.dumps(_plain(cell), ensure_ascii=False, default=str)
+        return json.dumps(as_plain(cell), ensure_ascii=False, default=str)
     return "" if pd.isna(cell) else str(cell)
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     """Arrays, sets and what is nested in them, as the types that JSON has."""
     if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items()}
+        return {str(key): as_plain(inner) for key, inner in value.items()}
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
-    return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
+    return [as_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
 
 
 def unquoted(cell: str) -> str:

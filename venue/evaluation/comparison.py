@@ -48,8 +48,10 @@ def choose_methods(methods: Methods | None) -> list[Method]:
     return chosen
 
 
-def with_parameters(methods: list[Method], params: Mapping[str, Any]) -> list[Method]:
-    """Fix parameters, given as `{"METHOD.NAME": value}` or `{"METHOD": {"NAME": value}}`."""
+def parameters_by_method(
+    methods: list[Method], params: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Each method's part of `{"METHOD.NAME": value}` or `{"METHOD": {"NAME": value}}`."""
     fixed: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for key, value in params.items():
         owner, _, name = key.rpartition(".")
@@ -63,7 +65,7 @@ def with_parameters(methods: list[Method], params: Mapping[str, Any]) -> list[Me
         if owner not in fixed:
             raise unknown_choice("method in --param", owner, fixed)
         fixed[owner][name] = value
-    return [method.fixing(**fixed[method.name]) for method in methods]
+    return fixed
 
 
 def choose_seeds(first: int, count: int) -> range:

@@ -22,6 +22,8 @@ class Result:
     history: list[float] = field(default_factory=list)
     note: str = ""
     n_seeds: int = 1
+    fixed_parameters: dict[str, Any] = field(default_factory=dict)
+    """Those that the user set with `params`, and that were therefore not tuned."""
 
     def add(
         self,

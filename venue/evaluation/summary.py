@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from venue.common.version import VERSION
+from venue.datasets.cells import as_plain
 from venue.evaluation import metrics
 from venue.evaluation.results import Result
 from venue.evaluation.significance import bootstrap_intervals, paired_p_value
@@ -120,6 +121,7 @@ class Evaluation:
             summary["without_leaks"] = metrics.f1_scores(truth[clean], answer[clean])
         if result.note:
             summary["note"] = result.note
+        summary["fixed_parameters"] = as_plain(result.fixed_parameters)
         return summary | {"parameters": result.parameters, "classes": self._classes(result)}
 
     def _spread(self, result: Result) -> Scores:

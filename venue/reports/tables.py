@@ -161,11 +161,13 @@ def notes(summary: Scores) -> list[str]:
         if clean := summary["methods"][summary["best"]].get("without_leaks"):
             text += f" Without them, the best micro-F1 is {_percent(clean, 'micro_f1')}."
         found.append(text)
-    return found + [
-        f"{name} uses a {scores['note']}."
-        for name, scores in summary["methods"].items()
-        if "note" in scores
-    ]
+    for name, scores in summary["methods"].items():
+        if "note" in scores:
+            found.append(f"{name} uses a {scores['note']}.")
+        if fixed := scores.get("fixed_parameters"):
+            values = ", ".join(f"{key} = {value}" for key, value in fixed.items())
+            found.append(f"Fixed for {name}, and not tuned: {values}.")
+    return found
 
 
 def markdown(table: Table) -> str:
