@@ -151,3 +151,28 @@ def test_a_data_frame_may_have_array_cells_and_be_left_as_it_was(clips, demo_mod
     assert venue.predict(table, demo_model)["vector"].tolist() == ["[0, 1]", "[0, 1, 2]"]
     assert table.index.tolist() == [5, 9]
     assert venue.predict(table["path"], demo_model)["path"].tolist() == list(map(str, clips[:2]))
+
+
+def test_a_bad_item_in_memory_costs_only_its_row(clips, demo_model, caplog):
+    pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    whole, closed = io.BytesIO(), io.BytesIO()
+    Image.fromarray(pixels).save(whole, "png")
+    closed.close()
+    truncated = Image.open(io.BytesIO(whole.getvalue()[:2000]))
+    items = [truncated, Image.new("RGB", (0, 0)), pixels[:0], closed, pixels]
+    table = venue.predict(items, demo_model)
+    assert (table["error"] != "").tolist() == [True, True, True, True, False]
+    assert (table["label"] == "").tolist() == [True, True, True, True, False]
+    assert "truncated" in caplog.text
+
+
+def test_open_files_that_share_a_name_are_numbered(clips, demo_model):
+    uploads = [io.BytesIO(clip.read_bytes()) for clip in clips[:3]]
+    for upload, name in zip(uploads, ["video.mp4", "other.mp4", "video.mp4"]):
+        upload.name = name
+    assert venue.predict(uploads, demo_model)["id"].tolist() == ["1", "other.mp4", "3"]
+
+
+def test_an_array_of_frames_is_not_cut(tmp_path, demo_model, ffmpeg):
+    with pytest.raises(VenueError, match="an array of frames cannot be cut"):
+        venue.explain(np.zeros((4, 40, 40, 3), np.uint8), tmp_path, model=demo_model, cut=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from venue.api.load import choose_model
 from venue.common.errors import VenueError
 from venue.common.files import PathLike
+from venue.datasets.endings import FRAMES_ENDING
 from venue.datasets.reading import Captions, Item, Tree
 from venue.encoders.registry import Choice
 from venue.extraction.on_demand import features_of
@@ -86,7 +87,10 @@ def explain(
         raise VenueError(
             f"{source.name} has {len(source.items)} items. Explain one media file at a time."
         )
+    path = source.items["path"].iloc[0]
     if output is not None:
+        if cut and path.endswith(FRAMES_ENDING):
+            raise VenueError("an array of frames cannot be cut. Give its clip, or leave --cut out.")
         source.check_outputs(evidence_files(Path(output), cut), weights, add_concepts)
     if query is None:
         pipeline, dataset = chosen_model.open(source, THE_ITEM, settings)
@@ -97,5 +101,5 @@ def explain(
         found = for_query(index, index.queries.make(query, concepts), settings)
 
     if output is not None:
-        write_evidence(found, source.items["path"].iloc[0], Path(output), cut)
+        write_evidence(found, path, Path(output), cut)
     return found

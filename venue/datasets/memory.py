@@ -5,23 +5,26 @@ upload is the same item as the file that it came from, and a decoder that crashe
 """
 
 import io
+import logging
 import os
 import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
-import pandas as pd
 
 from venue.common.errors import VenueError
 from venue.datasets.endings import FRAMES_ENDING, ending_of, is_media_name
-from venue.datasets.items import from_files
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+log = logging.getLogger(__name__)
 
 InMemory: TypeAlias = Union[bytes, bytearray, memoryview, IO[bytes], "Image", np.ndarray]
 
@@ -39,6 +42,12 @@ def is_in_memory(value: object) -> bool:
     return is_bytes or _is_image(value) or callable(getattr(value, "read", None))
 
 
+def name_of(item: object) -> str:
+    """An open file's name; blank for an item that has none."""
+    name = getattr(item, "name", None)
+    return os.fspath(name) if isinstance(name, str | Path) else ""
+
+
 class Spool:
     """A temporary folder for such items, which is deleted with this object."""
 
@@ -46,28 +55,41 @@ class Spool:
         self.folder = Path(tempfile.mkdtemp(prefix="venue-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
-    def add(self, item: Any, number: int) -> pd.DataFrame:
-        """The row of the `number`-th item. Its id is that number, or an open file's name."""
-        path, item_id = self.folder / str(number), str(number)
+    def add(self, item: Any, number: int) -> str:
+        """Write the `number`-th item, and return its path."""
+        path = self.folder / str(number)
+        if isinstance(item, io.TextIOBase):
+            raise VenueError(f'item {number} is a file that is open as text. Open it with "rb".')
         if isinstance(item, np.ndarray):
             path = path.with_suffix(FRAMES_ENDING)
             np.save(path, _as_frames(item, number))
         elif _is_image(item):
             path = path.with_suffix(".png")
-            _save_image(item, path)
+            with _emptied_on_failure(path, number):
+                _save_image(item, path)
         elif hasattr(item, "read"):
-            name = getattr(item, "name", None)
-            item_id = os.fspath(name) if isinstance(name, str | Path) else item_id
-            path = path.with_suffix(ending_of(item_id) if is_media_name(item_id) else "")
-            _copy_file(item, path, number)
+            name = name_of(item)
+            path = path.with_suffix(ending_of(name) if is_media_name(name) else "")
+            with _emptied_on_failure(path, number):
+                _copy_file(item, path)
         else:
             path.write_bytes(item)
-        return from_files([str(path)], [item_id]).assign(_in_memory="yes")
+        return str(path)
+
+
+@contextmanager
+def _emptied_on_failure(path: Path, number: int) -> Iterator[None]:
+    """An empty file gets an error in its row, and the other items go on."""
+    try:
+        yield
+    except Exception as error:  # PIL and a user's file objects raise errors of every type
+        log.warning("Item %d cannot be read, so it counts as an empty file: %r", number, error)
+        path.write_bytes(b"")
 
 
 def _as_frames(array: np.ndarray, number: int) -> np.ndarray:
     frames = array[None] if array.ndim == 3 else array
-    if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[-1] != 3 or not frames.size:
+    if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[-1] != 3:
         raise VenueError(
             f"item {number} is an array of shape {array.shape} and type {array.dtype}. Give uint8 "
             "RGB pixels, as (height, width, 3) or (n_frames, height, width, 3). For features, "
@@ -84,10 +106,8 @@ def _save_image(image: "Image", path: Path) -> None:
     image.save(path, compress_level=0, exif=image.getexif())
 
 
-def _copy_file(file: IO[bytes], path: Path, number: int) -> None:
+def _copy_file(file: IO[bytes], path: Path) -> None:
     """All of it, wherever its position is. That position is kept."""
-    if isinstance(file, io.TextIOBase):
-        raise VenueError(f'item {number} is a file that is open as text. Open it with "rb".')
     position = file.tell() if hasattr(file, "seekable") and file.seekable() else None
     with path.open("wb") as copy:
         if position is not None:

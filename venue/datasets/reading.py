@@ -1,6 +1,7 @@
 """The first step of every command: from whatever a user names as data to a `Source`."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from venue.datasets.cells import as_text
 from venue.datasets.content import file_stamp
 from venue.datasets.dataset import Dataset
 from venue.datasets.features import Features
-from venue.datasets.memory import InMemory, Spool, is_in_memory
+from venue.datasets.memory import InMemory, Spool, is_in_memory, name_of
 from venue.datasets.source import Source
 from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
@@ -152,6 +153,7 @@ def _read_path(name: str, tree: Taxonomy) -> Source:
 def _read_several(inputs: list[Any], tree: Taxonomy) -> Source:
     """One table of them all. A folder's ids take its name, to keep equal names apart."""
     spool = Spool() if any(map(is_in_memory, inputs)) else None
+    uses = Counter(os.fspath(one) if _is_path(one) else name_of(one) for one in inputs)
     parts = []
     for number, one in enumerate(inputs, 1):
         if _is_path(one):
@@ -159,7 +161,11 @@ def _read_several(inputs: list[Any], tree: Taxonomy) -> Source:
             prefix = f"{Path(one).as_posix()}/" if Path(one).is_dir() else ""
             parts.append(part.assign(id=prefix + part["id"]) if prefix else part)
         elif spool and is_in_memory(one):
-            parts.append(spool.add(one, number))
+            # Uploads often share a name, which then cannot be their id.
+            name = name_of(one)
+            item_id = name if name and uses[name] == 1 else str(number)
+            part = item_table.from_files([spool.add(one, number)], [item_id])
+            parts.append(part.assign(_in_memory="yes"))
         else:
             raise VenueError(
                 f"item {number} is of type {type(one).__name__}. Give a path, bytes, an open "
