@@ -176,3 +176,17 @@ def test_open_files_that_share_a_name_are_numbered(clips, demo_model):
 def test_an_array_of_frames_is_not_cut(tmp_path, demo_model, ffmpeg):
     with pytest.raises(VenueError, match="an array of frames cannot be cut"):
         venue.explain(np.zeros((4, 40, 40, 3), np.uint8), tmp_path, model=demo_model, cut=True)
+
+
+def test_a_data_frame_may_hold_items_in_memory(tmp_path, clips, demo_model):
+    frames = decode(str(clips[1]), Sampling(96, "within"), None).frames
+    held = [clips[0].read_bytes(), Image.fromarray(frames[0]), frames]
+    table = pd.DataFrame({"path": [*held, bytes(clips[2])], "label": ["Bar", "Park"] * 2})
+    found = venue.predict(table, demo_model)
+    expected = venue.predict([*held, clips[2]], demo_model)
+    pd.testing.assert_frame_equal(found, expected.assign(input_label=table["label"]))
+    assert table["path"][1] is held[1]
+    result = venue.run(table, tmp_path, "ridge", **PICTURES)
+    split = pd.read_csv(tmp_path / "split.csv", keep_default_na=False)
+    assert split["path"].tolist() == ["", "", "", str(clips[2])]
+    assert sorted(result.model.classes) == ["Bar", "Park"]

@@ -15,7 +15,7 @@ from venue.common.files import PathLike
 from venue.common.outputs import remove_if_ours
 from venue.datasets.copies import Relations
 from venue.datasets.dataset import Dataset
-from venue.datasets.items import COLUMNS, own_columns
+from venue.datasets.items import COLUMNS, own_columns, shown_paths
 from venue.datasets.reading import Captions, Data, Tree, read
 from venue.datasets.source import Source
 from venue.datasets.splits import make_split
@@ -134,7 +134,7 @@ def _new_split(dataset: Dataset, roles: Roles, relations: Relations, seed: int) 
 
 def _as_manifest(items: pd.DataFrame) -> pd.DataFrame:
     label_set = ["label_set"] if "label_set" in items else []
-    return items[[*COLUMNS, *own_columns(items), *label_set]]
+    return items[[*COLUMNS, *own_columns(items), *label_set]].assign(path=shown_paths(items))
 
 
 def _compare(

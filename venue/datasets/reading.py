@@ -27,6 +27,7 @@ Item: TypeAlias = PathLike | InMemory
 Data: TypeAlias = Item | Iterable[Item] | pd.DataFrame | Features | Dataset | None
 Captions: TypeAlias = PathLike | Iterable[str | None]
 Tree: TypeAlias = PathLike | Taxonomy
+MAX_PATH_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,7 @@ def _read_items(inputs: list[Any], options: ReadOptions, tree: Taxonomy) -> Sour
         ids = [str(number + 1) for number in range(len(options.captions))]
         return Source("captions", item_table.from_files([""] * len(ids), ids), tree)
     if len(inputs) == 1 and isinstance(table := inputs[0], pd.DataFrame):
-        numbered = table.reset_index(drop=table.index.names == [None])
-        numbered.index += 1
-        return Source("the table", item_table.from_table(numbered, "the table", Path(), tree), tree)
+        return _read_data_frame(table, tree)
     if len(inputs) == 1 and _is_path(inputs[0]):
         name = os.fspath(inputs[0])
         if not os.path.exists(name):  # noqa: PTH110
@@ -133,6 +132,33 @@ def _read_items(inputs: list[Any], options: ReadOptions, tree: Taxonomy) -> Sour
             raise VenueError(f"{name}: there is no such file or folder.{hint}")
         return _read_path(name, tree)
     return _read_several(inputs, tree)
+
+
+def _read_data_frame(table: pd.DataFrame, tree: Taxonomy) -> Source:
+    """A manifest whose column `path` may hold items in memory."""
+    table = table.reset_index(drop=table.index.names == [None])
+    table.index += 1
+    held: dict[Any, object] = {}
+    for position, header in enumerate(table.columns):
+        if str(header).strip().lower() == "path":
+            cells = table.iloc[:, position]
+            held = {row: cell for row, cell in cells.items() if _holds_an_item(cell)}
+            if held:  # without a path, a row's id is its number
+                table.isetitem(position, cells.mask(cells.index.isin(held), ""))
+    items = item_table.from_table(table, "the table", Path(), tree)
+    if not held:
+        return Source("the table", items, tree)
+    spool, rows = Spool(), list(held)
+    items["_in_memory"] = ""
+    items.loc[rows, "_in_memory"] = "yes"
+    items.loc[rows, "path"] = [spool.add(held[row], row) for row in rows]
+    return Source("the table", items, tree, spool=spool)
+
+
+def _holds_an_item(cell: object) -> bool:
+    if isinstance(cell, bytes):  # HDF5 and `os.fsencode` give paths as bytes too
+        return b"\0" in cell or len(cell) > MAX_PATH_BYTES
+    return not isinstance(cell, str) and is_in_memory(cell)
 
 
 def _read_path(name: str, tree: Taxonomy) -> Source:
