@@ -190,3 +190,13 @@ def test_a_data_frame_may_hold_items_in_memory(tmp_path, clips, demo_model):
     split = pd.read_csv(tmp_path / "split.csv", keep_default_na=False)
     assert split["path"].tolist() == ["", "", "", str(clips[2])]
     assert sorted(result.model.classes) == ["Bar", "Park"]
+
+
+def test_a_dictionary_gives_captions_by_id(clips, demo_model):
+    items = [clips[0].read_bytes(), clips[1].read_bytes(), clips[2]]
+    table = venue.predict(items, demo_model, captions={clips[2].name: "beer", 1: "sand"})
+    assert table["caption"].tolist() == ["sand", "", "beer"]
+    alone = venue.load(demo_model).predict(captions={"a": "sand and waves"})
+    assert alone[["id", "caption"]].to_numpy().tolist() == [["a", "sand and waves"]]
+    with pytest.raises(VenueError, match="none of its ids"):
+        venue.predict(items, demo_model, captions={"9": "sand"})

@@ -1,11 +1,12 @@
-"""A captions file: lines of id, tab, text."""
+"""Captions by id: a file with lines of id, tab, text, or a dictionary."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
+from typing import Any
 
 from venue.common.errors import VenueError
 from venue.common.files import PathLike, read_text
-from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, unquoted
+from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, as_text, unquoted
 from venue.datasets.paths import name_key
 
 # A caption that a spreadsheet has quoted may run over lines, none of which has a tab. Else a line.
@@ -27,6 +28,11 @@ def read_captions(path: PathLike) -> dict[str, str]:
         if captions.setdefault(_key(name), text) != text:
             raise VenueError(f'{path}, line {number}: id "{name}" already has another caption.')
     return captions
+
+
+def keyed_captions(by_id: Mapping[Any, str | None]) -> dict[str, str]:
+    """The same from a dictionary of ids and captions."""
+    return {_key(as_text(item_id)): as_text(text) for item_id, text in by_id.items()}
 
 
 def _records(text: str) -> Iterator[tuple[int, str]]:

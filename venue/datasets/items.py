@@ -6,8 +6,9 @@ the row's number in the user's file, for error messages.
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ import pandas as pd
 from venue.common.errors import VenueError
 from venue.common.files import PathLike
 from venue.datasets import folders
-from venue.datasets.captions import find_key, read_captions
+from venue.datasets.captions import find_key, keyed_captions, read_captions
 from venue.datasets.cells import ROUNDED_ID, ROUNDED_PROBLEM, as_text, written_name
 from venue.datasets.columns import SPLITS, Columns, assign_roles
 from venue.datasets.endings import FRAMES_ENDING, PHOTO_ENDINGS, SOUND_ENDINGS, ending_of
@@ -129,17 +130,21 @@ def read_folder(folder: Path, taxonomy: Taxonomy) -> pd.DataFrame:
     return from_files(paths, ids).assign(label=labels, split=splits)
 
 
-def add_captions(items: pd.DataFrame, path: PathLike) -> pd.DataFrame:
-    """Take captions from lines of id, tab, text. A file's bare name serves as an id."""
-    captions = read_captions(path)
+def add_captions(items: pd.DataFrame, given: PathLike | Mapping[Any, str | None]) -> pd.DataFrame:
+    """Take captions by id, from a file or a dictionary. A file's bare name serves as an id."""
+    if isinstance(given, Mapping):
+        source, captions = "the dictionary of captions", keyed_captions(given)
+    else:
+        source, captions = str(given), read_captions(given)
     keys = [find_key(item_id, captions) for item_id in items["id"].tolist()]
     used = pd.Series(keys).dropna()
     if used.empty:
-        raise VenueError(f'{path}: none of its ids is an item\'s, such as "{items["id"].iloc[0]}".')
+        first = items["id"].iloc[0]
+        raise VenueError(f'{source}: none of its ids is an item\'s, such as "{first}".')
     if used.duplicated().any():
         shared = used[used.duplicated()].iloc[0]
-        raise VenueError(f'{path}: "{shared}" names two files. Give each its folder and ending.')
-    log.info("%s has captions for %d of %d items.", path, len(used), len(items))
+        raise VenueError(f'{source}: "{shared}" names two files. Give each its folder and ending.')
+    log.info("%s has captions for %d of %d items.", source, len(used), len(items))
     texts = [old if key is None else captions[key] for key, old in zip(keys, items["caption"])]
     return items.assign(caption=texts)
 

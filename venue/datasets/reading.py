@@ -25,7 +25,7 @@ from venue.taxonomy.readers import LabelSet
 
 Item: TypeAlias = PathLike | InMemory
 Data: TypeAlias = Item | Iterable[Item] | pd.DataFrame | Features | Dataset | None
-Captions: TypeAlias = PathLike | Iterable[str | None]
+Captions: TypeAlias = PathLike | Iterable[str | None] | Mapping[Any, str | None]
 Tree: TypeAlias = PathLike | Taxonomy
 MAX_PATH_BYTES = 4096
 
@@ -121,7 +121,10 @@ def _read_items(inputs: list[Any], options: ReadOptions, tree: Taxonomy) -> Sour
     if not inputs:
         if not isinstance(options.captions, Sized) or _is_path(options.captions):
             raise VenueError("there is no data. Give a manifest, a folder or media files.")
-        ids = [str(number + 1) for number in range(len(options.captions))]
+        numbers = range(1, len(options.captions) + 1)
+        ids = list(
+            map(as_text, options.captions if isinstance(options.captions, Mapping) else numbers)
+        )
         return Source("captions", item_table.from_files([""] * len(ids), ids), tree)
     if len(inputs) == 1 and isinstance(table := inputs[0], pd.DataFrame):
         return _read_data_frame(table, tree)
@@ -207,7 +210,7 @@ def _read_several(inputs: list[Any], tree: Taxonomy) -> Source:
 def _with_captions(source: Source, captions: Captions | None) -> Source:
     if captions is None:
         return source
-    if isinstance(captions, str | os.PathLike):
+    if isinstance(captions, str | os.PathLike | Mapping):
         return replace(source, items=item_table.add_captions(source.items, captions))
     texts = list(map(as_text, captions))
     if len(texts) != len(source.items) or not texts:
