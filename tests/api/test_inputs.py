@@ -102,7 +102,7 @@ def test_features_of_any_names_train_evaluate_and_predict(tmp_path, method, name
         "motion"
     }
     for views in ({"other": new}, {"motion": new}):
-        with pytest.raises(VenueError, match="does not fit"):
+        with pytest.raises(VenueError, match="the feature set does not fit"):
             venue.predict(Features(views), tmp_path)
 
 
@@ -200,3 +200,25 @@ def test_a_dictionary_gives_captions_by_id(clips, demo_model):
     assert alone[["id", "caption"]].to_numpy().tolist() == [["a", "sand and waves"]]
     with pytest.raises(VenueError, match="none of its ids"):
         venue.predict(items, demo_model, captions={"9": "sand"})
+
+
+def test_labels_can_be_declared_plain(tmp_path):
+    labels = ["beach", "forest", "kitchen"] * 4
+    features = Features({"a": np.tile(np.eye(3), (4, 1))}, labels, plain=True)
+    venue.train(features, tmp_path, "ridge", tune=False)
+    assert venue.predict(features, tmp_path)["label"].tolist() == labels
+
+
+def test_labels_that_differ_only_in_case_merge_with_a_warning(caplog):
+    model = venue.train(Features({"a": np.eye(3)}, ["a", "A", "b"]), method="ridge", tune=False)
+    assert model.classes == ["A", "b"]
+    assert '"A" and "a" count as one class' in caplog.text
+
+
+def test_only_the_report_tells_arrays_from_a_vine_file(tmp_path):
+    x, y = problem(0, 60)
+    features, path = Features({"visual": x}, y), vine_file(tmp_path / "v.h5", x, y)
+    for data, name in [(features, "arrays"), (path, "vine")]:
+        protocol = venue.evaluate(data, methods="majority", folds=3).protocol
+        assert protocol["encoders"]["visual"] == name
+    assert venue.train(features, method="majority").featurizer.encoders["visual"]["name"] == "vine"

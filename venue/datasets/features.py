@@ -1,5 +1,6 @@
 """A user's own arrays as data."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -14,7 +15,9 @@ from venue.datasets.items import COLUMNS, checked
 from venue.taxonomy import Taxonomy, foursquare
 from venue.taxonomy.tree import Entry
 
-NAME = "the features"
+log = logging.getLogger(__name__)
+
+NAME = "the feature set"
 Column = ArrayLike | Sequence[object]
 
 
@@ -30,6 +33,8 @@ class Features(Mapping[str, np.ndarray]):
         Categories of the tree, or any labels of your own. None, NaN and "" mean unlabelled.
     ids, groups, split : arrays of shape (n_items,), optional
         As a manifest's columns. By default the ids are the rows' numbers, from 0.
+    plain : bool, default=False
+        Whether the labels are plain classes, even if the built-in tree has most of them.
 
     Examples
     --------
@@ -44,6 +49,8 @@ class Features(Mapping[str, np.ndarray]):
         ids: Column | None = None,
         groups: Column | None = None,
         split: Column | None = None,
+        *,
+        plain: bool = False,
     ) -> None:
         if not isinstance(views, Mapping) or not views:
             raise VenueError('give the views as arrays by name, as in Features({"visual": X}).')
@@ -60,6 +67,7 @@ class Features(Mapping[str, np.ndarray]):
             if values is not None
         }
         self._items = checked(pd.DataFrame(dict.fromkeys(COLUMNS, "") | columns), NAME)
+        self._plain = plain
 
     @property
     def ids(self) -> np.ndarray:
@@ -103,7 +111,8 @@ class Features(Mapping[str, np.ndarray]):
             names = sorted(name for name in self if name.partition(".")[0] == modality)
             blocks[modality] = [self[name] for name in names]
             encoders[modality] = {"name": ARRAYS, "views": {n: self[n].shape[1] for n in names}}
-        return ArrayDataset(NAME, self._items, _tree_for(self._items["label"]), encoders, blocks)
+        tree = _tree_for(self._items["label"], self._plain)
+        return ArrayDataset(NAME, self._items, tree, encoders, blocks)
 
 
 class Embedding(Features):
@@ -195,10 +204,14 @@ def _as_texts(name: str, values: Column, n_items: int) -> list[str]:
     return list(map(as_text, cells.ravel().tolist()))
 
 
-def _tree_for(labels: pd.Series) -> Taxonomy:
-    """The built-in tree if it has most of the labels, and else the labels side by side."""
+def _tree_for(labels: pd.Series, plain: bool) -> Taxonomy:
+    """The labels side by side, or unless they are `plain`, the built-in tree if it has most."""
     distinct = sorted(set(labels) - {""}, key=lambda label: (len(label) * label.isdigit(), label))
     n_known = sum(bool(foursquare().matches(label)) for label in distinct)
-    if not distinct or 2 * n_known > len(distinct):
+    if not distinct or (not plain and 2 * n_known > len(distinct)):
         return foursquare()
+    spellings: dict[str, str] = {}
+    for label in distinct:
+        if (first := spellings.setdefault(label.casefold(), label)) != label:
+            log.warning('"%s" and "%s" count as one class. Rename one to part them.', first, label)
     return Taxonomy.from_entries(Entry((label,)) for label in distinct)

@@ -125,7 +125,7 @@ def _read_items(inputs: list[Any], options: ReadOptions, tree: Taxonomy) -> Sour
         ids = list(
             map(as_text, options.captions if isinstance(options.captions, Mapping) else numbers)
         )
-        return Source("captions", item_table.from_files([""] * len(ids), ids), tree)
+        return Source("the input", item_table.from_files([""] * len(ids), ids), tree)
     if len(inputs) == 1 and isinstance(table := inputs[0], pd.DataFrame):
         return _read_data_frame(table, tree)
     if len(inputs) == 1 and _is_path(inputs[0]):
@@ -204,7 +204,7 @@ def _read_several(inputs: list[Any], tree: Taxonomy) -> Source:
     if (repeated := items["id"].duplicated()).any():
         raise VenueError(f'"{items["id"][repeated].iloc[0]}" is given twice.')
     items.index += 1
-    return Source("the inputs", items, tree, spool=spool)
+    return Source("the input", items, tree, spool=spool)
 
 
 def _with_captions(source: Source, captions: Captions | None) -> Source:

@@ -9,7 +9,8 @@ import numpy as np
 
 from venue.common.errors import VenueError, unknown_choice
 from venue.datasets.copies import Relations, Traces
-from venue.datasets.dataset import Dataset
+from venue.datasets.dataset import ARRAYS, Dataset
+from venue.datasets.features import ArrayDataset
 from venue.datasets.source import Source
 from venue.evaluation.ablations import run_ablations
 from venue.evaluation.leakage import find_leaks
@@ -119,6 +120,13 @@ def relate(dataset: Dataset, roles: Roles) -> Relations:
     return Relations.find(dataset, items, Traces.fit(dataset, items, roles.nodes[items]))
 
 
+def _encoder_names(dataset: Dataset) -> dict[str, str]:
+    """Models record a user's arrays as they do a Vine file's, which would mislead in a report."""
+    shown = {ARRAYS: "arrays"} if isinstance(dataset, ArrayDataset) else {}
+    names = {modality: one["name"] for modality, one in dataset.encoders.items()}
+    return {modality: shown.get(name, name) for modality, name in names.items()}
+
+
 class Comparison:
     """A plan on a dataset: one protocol for each seed."""
 
@@ -152,7 +160,7 @@ class Comparison:
         roles, (copies, groups) = protocol.roles, self.relations
         description = protocol.describe() | {
             "data": Path(dataset.name).name,
-            "encoders": {modality: one["name"] for modality, one in dataset.encoders.items()},
+            "encoders": _encoder_names(dataset),
             "n_errors": int((dataset.errors != "").sum()),
             "n_seeds": len(self.protocols),
         }
