@@ -112,3 +112,11 @@ def test_class_sizes_are_ticked_at_whole_items(sizes):
 def test_a_run_needs_a_folder(path):
     with pytest.raises(VenueError, match="needs a folder"):
         venue.run(path, None)
+
+
+def test_every_key_of_the_metrics_is_an_attribute(path, tmp_path):
+    scored = venue.evaluate(path, methods="majority")
+    unscored = venue.run(venue.Features({"a": np.eye(2)}, [0, 1]), tmp_path / "run", "majority")
+    assert not unscored.methods
+    for metrics in (scored, unscored):
+        assert {key: getattr(metrics, key) for key in scored} == metrics

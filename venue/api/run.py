@@ -24,7 +24,7 @@ from venue.encoders.registry import Choice
 from venue.evaluation.comparison import COMPARED, Comparison, Plan, relate
 from venue.evaluation.results import Result
 from venue.evaluation.scoring import score_on
-from venue.evaluation.summary import Evaluation, Metrics
+from venue.evaluation.summary import Evaluation, Metrics, installed_versions
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.pipeline.model import Pipeline
@@ -118,7 +118,12 @@ def run(
         for path in report_files(folder):
             remove_if_ours(path)
         nothing = {"methods": {}, "best": "", "leakage": {}, "ablations": {}}
-        return RunResult(nothing | {"protocol": {"n_errors": model.n_errors}}, model, predictions)
+        known = {
+            "protocol": {"n_errors": model.n_errors},
+            "seed": seed,
+            "versions": installed_versions(),
+        }
+        return RunResult(nothing | known, model, predictions)
     if not is_split_given:
         evaluation.protocol["name"] = "new split, which keeps groups and copies together"
     summary = evaluation.summary()

@@ -20,6 +20,12 @@ F1_SCORES = ("micro_f1", "macro_f1")
 Scores = dict[str, Any]
 
 
+def installed_versions() -> dict[str, str]:
+    """What `Metrics.versions` records."""
+    libraries = ("torch", "numpy", "scikit-learn")
+    return {"venue": VERSION} | {name: version(name) for name in libraries}
+
+
 class Metrics(dict[str, Any]):
     """The contents of `metrics.json`, by key or as attributes. `docs/formats.md` lists them."""
 
@@ -47,6 +53,16 @@ class Metrics(dict[str, Any]):
     def ablations(self) -> dict[str, dict[str, Scores]]:
         """For each ablation, the scores of each variant."""
         return self["ablations"]
+
+    @property
+    def seed(self) -> int:
+        """The seed, or the first of several."""
+        return self["seed"]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The versions of this package and of the libraries that bear on the scores."""
+        return self["versions"]
 
     def table(self) -> pd.DataFrame:
         """One row for each method, with the scores that are single numbers."""
@@ -84,7 +100,6 @@ class Evaluation:
 
     def summary(self) -> Metrics:
         """The contents of `metrics.json`."""
-        libraries = ("torch", "numpy", "scikit-learn")
         return Metrics(
             methods={name: self._describe(result) for name, result in self.results.items()},
             best=self.best,
@@ -95,7 +110,7 @@ class Evaluation:
                 for title, variants in self.ablations.items()
             },
             seed=self.seed,
-            versions={"venue": VERSION} | {name: version(name) for name in libraries},
+            versions=installed_versions(),
         )
 
     def plot_data(self) -> PlotData:
