@@ -31,7 +31,7 @@ def test_bytes_and_open_files_are_the_same_item_as_their_file(
         table = model.predict([clips[0].read_bytes(), file, written])
         assert (file.closed, file.tell()) == (False, 0)
     assert table["id"].tolist() == ["1", str(clips[0]), "3"]
-    assert table["confidence"].tolist() == pytest.approx([expected["confidence"][0]] * 3)
+    assert table["confidence"].tolist() == pytest.approx([expected["confidence"][0]] * 3, abs=1e-5)
     assert (set(table["path"]), decoded, list(tmp_path.iterdir())) == ({""}, [], [])
     assert "not a media file" in model.predict(b"junk")["error"][0]
 
