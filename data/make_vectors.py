@@ -5,7 +5,7 @@ import torch
 
 from venue.common.rows import slices
 from venue.encoders import shipped
-from venue.encoders.looks import phrases_for
+from venue.encoders.looks import SETTING_TEMPLATE, phrases_for
 from venue.encoders.prompts import prompts, space_of
 from venue.encoders.registry import DEFAULT_RECIPE, RECIPES, make_encoder
 from venue.encoders.siglip_captions import remarks
@@ -28,6 +28,7 @@ def built_in_prompts(encoder):
     groups = [prompts(tree, node, encoder.prompt_templates) for node in nodes]
     groups += [phrases_for(encoder, profile) for profile in profiles_of(tree, nodes)]
     if "visual" in encoder.views:
+        groups += [prompts(tree, node, [SETTING_TEMPLATE]) for node in nodes]
         groups += [*no_place_prompts(), *remarks()]
         groups.append([concept.prompt for concept in builtin_concepts()])
     return list(dict.fromkeys(text for group in groups for text in group))

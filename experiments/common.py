@@ -27,6 +27,7 @@ STORES = {
     "captions-paragraph": ("vine-captions/manifest.csv", {"recipe": "paper"}),
     "sounds": ("sounds/manifest.csv", {}),
     "clips": ("clips/manifest.csv", {}),
+    "scenes": ("scenes/manifest.csv", {}),
     "sports-classic": ("clips/sports.csv", {"recipe": "classic"}),
 }
 

@@ -11,7 +11,7 @@ array of one picture (height, width, 3) or of a clip's frames (n_frames, height,
 Shared options
 --------------
 captions
-    One caption for each item, or a file of id, tab, caption.
+    One caption for each item, a dictionary of them by id, or a file of id, tab, caption.
 taxonomy
     Your own tree, or its file. A store and a model remember theirs.
 label_base

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venue.encoders.base import Encoder
-from venue.encoders.prompts import encode_texts, name_vectors, unit
+from venue.encoders.prompts import encode_texts, mean_vectors, name_vectors, prompts, unit
 from venue.taxonomy import Taxonomy, venue188
 from venue.taxonomy.profiles import Profile, profiles_of
 
@@ -23,7 +23,7 @@ USUAL_SHARE = 250.0
 # The crawl behind the 188 Vine labels found few videos of the other categories. That counts only
 # among all of them: a user who picks a category expects to meet it.
 UNCRAWLED_ODDS = 1 / 3
-LOOK_TEMPLATE = "a photo of {}."
+LOOK_TEMPLATE, SETTING_TEMPLATE = "a photo of {}.", "a picture taken at {a_name}."
 
 
 class Looks(NamedTuple):
@@ -68,6 +68,24 @@ def class_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], devi
     )
 
 
+def place_vectors(
+    encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str
+) -> np.ndarray:
+    """One vector for each node (n_nodes, width), for search: the middle of its looks.
+
+    A picture may show none of them and still be taken there, so a prompt that says so counts as
+    much as they all do.
+    """
+    looks = node_looks(encoder, taxonomy, nodes, device)
+    sums = np.zeros((len(nodes), encoder.width), np.float32)
+    np.add.at(sums, looks.classes, looks.vectors)
+    vectors = unit(sums)
+    if "visual" in encoder.views:
+        settings = [prompts(taxonomy, node, [SETTING_TEMPLATE]) for node in nodes]
+        vectors = unit(vectors + mean_vectors(encoder, settings, device))
+    return encoder.logit_scale * vectors
+
+
 def class_prior(taxonomy: Taxonomy, nodes: Sequence[int]) -> np.ndarray:
     """How likely each class is before anything is seen, as weights whose mean is 1."""
     members = _members(taxonomy, nodes)
@@ -75,7 +93,7 @@ def class_prior(taxonomy: Taxonomy, nodes: Sequence[int]) -> np.ndarray:
     prior = np.bincount(np.repeat(np.arange(len(nodes)), list(map(len, members))), commonness)
     crawled = [node for name in venue188() for node in taxonomy.matches(name)]
     if len(crawled) >= len(venue188()) and set(nodes) >= set(taxonomy.places):
-        prior[~np.isin(nodes, crawled)] *= UNCRAWLED_ODDS
+        prior = np.where(np.isin(nodes, crawled), prior, prior * UNCRAWLED_ODDS)
     return prior / prior.mean()
 
 

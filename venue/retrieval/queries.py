@@ -11,7 +11,8 @@ import numpy as np
 from venue.common.errors import VenueError
 from venue.datasets.cells import as_text
 from venue.encoders.base import Encoder
-from venue.encoders.prompts import mean_vectors, name_vectors
+from venue.encoders.looks import place_vectors
+from venue.encoders.prompts import mean_vectors
 from venue.retrieval.concepts import ConceptBank
 from venue.taxonomy import Taxonomy, foursquare, venue188
 
@@ -53,7 +54,9 @@ class QueryMaker:
 
     def _places(self, encoder: Encoder) -> np.ndarray:
         tree = foursquare()
-        return name_vectors(encoder, tree, [tree.resolve(name) for name in venue188()], self.device)
+        return place_vectors(
+            encoder, tree, [tree.resolve(name) for name in venue188()], self.device
+        )
 
     @cached_property
     def background(self) -> np.ndarray:
@@ -102,7 +105,7 @@ class QueryMaker:
     def _category(self, node: int) -> Query:
         nodes = self.taxonomy.subtree(node)
         names = [self.taxonomy.labels[one] for one in nodes]
-        detectors = name_vectors(self.visual, self.taxonomy, nodes, self.device)
+        detectors = place_vectors(self.visual, self.taxonomy, nodes, self.device)
         if len(nodes) > MAX_DETECTORS:
             # Descendants that look alike share a detector, so that no query costs much more.
             from scipy.cluster.hierarchy import fcluster, linkage
@@ -117,6 +120,7 @@ class QueryMaker:
         caption = None
         if self.text:
             caption = (
-                name_vectors(self.text, self.taxonomy, [node], self.device)[0] - self._usual_caption
+                place_vectors(self.text, self.taxonomy, [node], self.device)[0]
+                - self._usual_caption
             )
         return Query(self.taxonomy.labels[node], names, detectors, None, caption)

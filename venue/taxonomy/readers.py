@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ def read_taxonomy(source: PathLike | Taxonomy | None = None) -> Taxonomy:
     """
     if source is None or isinstance(source, Taxonomy):
         return foursquare() if source is None else source
+    if not isinstance(source, str | os.PathLike):
+        raise VenueError("give a tree as a file, or as venue.Taxonomy.from_paths([...]).")
     ending = Path(source).suffix.lower()
     text = "" if ending == ".parquet" else read_text(source)
     reader = {".json": _v2_json, ".csv": _os_places_csv}.get(ending, read_lines)
