@@ -1,7 +1,7 @@
 """What is known of some classes before any label, as vectors in an encoder's space."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +12,18 @@ from venue.taxonomy import Taxonomy, venue188
 from venue.taxonomy.profiles import Profile, profiles_of
 
 # A phrase alone strays from its category, so its vector is moved this far towards the name's.
-NAME_PULL = 0.45
+NAME_PULL = 0.5
 # Each of a category's n looks weighs n to the minus this: more looks cover more, but overlap.
 CROWDING = 0.5
 # The shares are estimates, and a rare place must still win on a clear picture. So a category's
-# weight is its share to this power.
-SHARE_POWER = 0.7
+# weight is its share to a power, which is lower in a list that a user picked and expects to meet.
+SHARE_POWER, PICKED_SHARE_POWER = 0.7, 0.3
 # The share of a user's category that states none: that of a fairly common one.
 USUAL_SHARE = 250.0
-# The crawl behind the 188 Vine labels found few videos of the other categories. That counts only
-# among all of them: a user who picks a category expects to meet it.
+# The crawl behind the 188 Vine labels found few videos of the other categories.
 UNCRAWLED_ODDS = 1 / 3
+# A category that has less than this part of its branch's share is a heading, as Food is.
+HEADING_SHARE = 1 / 3
 LOOK_TEMPLATE, SETTING_TEMPLATE = "a photo of {}.", "a picture taken at {a_name}."
 
 
@@ -47,7 +48,7 @@ def node_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], devic
     """For each node: its name, and then its own phrases."""
     names = unit(name_vectors(encoder, taxonomy, nodes, device))
     phrases = [phrases_for(encoder, profile) for profile in profiles_of(taxonomy, nodes)]
-    owners = np.repeat(np.arange(len(nodes)), list(map(len, phrases)))
+    owners = _owners(phrases)
     alone = encode_texts(encoder, [text for some in phrases for text in some], device)
     pulled = unit((1 - NAME_PULL) * alone + NAME_PULL * names[owners])
     classes = np.concatenate([np.arange(len(nodes)), owners])
@@ -56,16 +57,12 @@ def node_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], devic
 
 
 def class_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str) -> Looks:
-    """The looks of each class. One with no class under it has those of its descendants too."""
-    members = _members(taxonomy, nodes)
-    everyone = [node for some in members for node in some]
-    class_of = np.repeat(np.arange(len(nodes)), list(map(len, members)))
-    commonness = _commonness(taxonomy, everyone)
-    part_of_class = commonness / np.bincount(class_of, commonness)[class_of]
-    looks = node_looks(encoder, taxonomy, everyone, device)
-    return Looks(
-        looks.vectors, class_of[looks.classes], looks.weights * part_of_class[looks.classes]
-    )
+    """The looks of each class. A heading with no class under it has its descendants' too."""
+    members = _Members.of(taxonomy, nodes)
+    part_of_class = members.shares / members.class_shares()[members.classes]
+    looks = node_looks(encoder, taxonomy, members.nodes, device)
+    weights = looks.weights * part_of_class[looks.classes] ** SHARE_POWER
+    return Looks(looks.vectors, members.classes[looks.classes], weights)
 
 
 def place_vectors(
@@ -88,25 +85,46 @@ def place_vectors(
 
 def class_prior(taxonomy: Taxonomy, nodes: Sequence[int]) -> np.ndarray:
     """How likely each class is before anything is seen, as weights whose mean is 1."""
-    members = _members(taxonomy, nodes)
-    commonness = _commonness(taxonomy, [node for some in members for node in some])
-    prior = np.bincount(np.repeat(np.arange(len(nodes)), list(map(len, members))), commonness)
-    crawled = [node for name in venue188() for node in taxonomy.matches(name)]
-    if len(crawled) >= len(venue188()) and set(nodes) >= set(taxonomy.places):
-        prior = np.where(np.isin(nodes, crawled), prior, prior * UNCRAWLED_ODDS)
+    shares = _Members.of(taxonomy, nodes).class_shares()
+    is_crawled = np.isin(nodes, [node for name in venue188() for node in taxonomy.matches(name)])
+    if is_crawled.sum() < len(venue188()):
+        prior = shares**PICKED_SHARE_POWER
+    elif set(nodes) >= set(taxonomy.places):
+        prior = shares**SHARE_POWER * np.where(is_crawled, 1, UNCRAWLED_ODDS)
+    else:
+        prior = shares**SHARE_POWER
     return prior / prior.mean()
 
 
-def _members(taxonomy: Taxonomy, nodes: Sequence[int]) -> list[list[int]]:
-    """The nodes that each class stands for."""
-    subtrees = defaultdict(list)
-    for node, lineage in enumerate(taxonomy.lineages):
-        for ancestor in lineage:
-            subtrees[ancestor].append(node)
-    above_a_class = {ancestor for node in nodes for ancestor in taxonomy.lineages[node][:-1]}
-    return [[node] if node in above_a_class else subtrees[node] for node in nodes]
+class _Members(NamedTuple):
+    """The nodes that some classes stand for, each with its class and its share of all videos."""
+
+    nodes: list[int]
+    classes: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, taxonomy: Taxonomy, classes: Sequence[int]) -> "_Members":
+        subtrees = defaultdict(list)
+        for node, lineage in enumerate(taxonomy.lineages):
+            for ancestor in lineage:
+                subtrees[ancestor].append(node)
+        above_a_class = {ancestor for node in classes for ancestor in taxonomy.lineages[node][:-1]}
+        profiles = profiles_of(taxonomy, range(len(taxonomy)))
+        shares = np.array([profile.share or USUAL_SHARE for profile in profiles])
+
+        def members(node: int) -> list[int]:
+            is_heading = shares[node] < HEADING_SHARE * shares[subtrees[node]].sum()
+            return subtrees[node] if is_heading and node not in above_a_class else [node]
+
+        groups = list(map(members, classes))
+        nodes = [node for group in groups for node in group]
+        return cls(nodes, _owners(groups), shares[nodes])
+
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.classes, self.shares)
 
 
-def _commonness(taxonomy: Taxonomy, nodes: Sequence[int]) -> np.ndarray:
-    shares = [profile.share or USUAL_SHARE for profile in profiles_of(taxonomy, nodes)]
-    return np.array(shares) ** SHARE_POWER
+def _owners(groups: Sequence[Sized]) -> np.ndarray:
+    """For each entry of some groups laid end to end, the number of its group."""
+    return np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
+from scipy.stats import entropy
 from torch import Tensor
 
 from venue.models import parameters
@@ -30,6 +31,9 @@ SAMPLE_ROWS = 4096
 CONSTANT_SHARE = 1e-10
 # A class with no rows is half familiar once the name match takes this many rows for it.
 HALF_FAMILIAR_ROWS = 0.5
+# Labels that are spread over fewer classes than this were picked for those, and tell little of
+# the others. The model is then more cautious, by up to the second figure.
+BROAD_CLASSES, MAX_CAUTION = 10, 3.5
 # What a few labels teach is trusted less than the names, whose gates start at 1, until held-out
 # rows say more. These are the gates of the classes' shares and of each view's network.
 SHARES_GATE, FIRST_VIEW_GATE, OTHER_VIEW_GATE = 0.6, 0.4, 0.2
@@ -102,6 +106,8 @@ class Deep(Classifier):
         The factors on the centred columns.
     familiar_ : ndarray of shape (n_classes,)
         From 0 to 1, how far the labels count for an item that looks like each class.
+    caution_ : float
+        The power to which an item's familiarity is raised: above 1 if few classes have labels.
     weights_ : dict of str to ndarray
         The network's weights. Empty after `start`.
     history_ : list of float
@@ -134,10 +140,13 @@ class Deep(Classifier):
         "mean_",
         "scale_",
         "familiar_",
+        "caution_",
         "weights_",
         "history_",
         "n_epochs_",
     )
+
+    caution_ = 1.0  # that of a model of format 1. An annotation would make it a parameter.
 
     classes: Annotated[Sequence[Any] | None, parameters.LABELS.or_none()] = None
     names: Annotated[Mapping[str, np.ndarray] | None, parameters.NAMES] = None
@@ -279,6 +288,11 @@ class Deep(Classifier):
         # Squared, so that many faint matches do not add up to a row.
         n_taken = probabilities.square().sum(0).cpu().numpy()
         self.familiar_ = np.where(self.counts_ > 0, 1.0, n_taken / (n_taken + HALF_FAMILIAR_ROWS))
+        n_spread = np.exp(entropy(self.counts_))  # the number of classes, if all were equal
+        is_partial = bool(self.names) and not self.counts_.all()
+        self.caution_ = (
+            float(np.clip(BROAD_CLASSES / n_spread, 1, MAX_CAUTION)) if is_partial else 1.0
+        )
 
     def _training_inputs(self, x: Tensor) -> Inputs:
         # The classes' shares in the training logits make this the logit-adjusted loss, which
@@ -310,12 +324,12 @@ class Deep(Classifier):
         named = self._zero_shot(x)
         if not self.weights_:
             return named
-        shares = _centred_log(1 + self.counts_ / self.prior_, x).expand(1, len(x), -1)
+        shares = _centred_log(1 + self.counts_ / self.prior_, x) / self.caution_
         by_view = self._loaded_network(x).evidence(*self._standardised(x))
-        taught = torch.cat([shares, by_view])
+        taught = torch.cat([shares.expand(1, len(x), -1), by_view])
         if self.names:  # the labels count for less where an item looks like no labelled one
             familiarity = named.sum(0).softmax(1) @ x.new_tensor(self.familiar_)
-            taught = taught * familiarity[:, None]
+            taught = taught * familiarity[:, None] ** self.caution_
         return torch.cat([named, taught])
 
     def _gate_penalty(self) -> float:
