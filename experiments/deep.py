@@ -56,18 +56,6 @@ def lineages(labels):
     return [TREE.lineages[TREE.resolve(label)] if label else () for label in labels]
 
 
-def clips():
-    """Zero-shot on clips, among all 763 categories"""
-    truth = manifest("clips/manifest.csv")
-    table = venue.predict(store("clips"), labels="all")
-    pairs = list(zip(lineages(truth["label"]), lineages(table["label"])))
-    right, top = np.array([[a == b, a[0] == b[0]] for a, b in pairs]).T
-    header("clips", "items", "top-1", "top level")
-    sports = (truth["source"] == "sports").to_numpy()
-    for name, chosen in {"all": sports | ~sports, "sports": sports, "others": ~sports}.items():
-        row(name, chosen.sum(), 100 * right[chosen].mean(), 100 * top[chosen].mean())
-
-
 def confidence():
     """confident_label on places at --min-confidence 0.9"""
     places, items = store("places"), manifest("places/manifest.csv")
@@ -157,6 +145,17 @@ def robustness():
         row(given, given, f1(*deep_scores(places, **off)))
 
 
+def of_few_categories(truth, test):
+    """Up to 20 items each of one and of three common categories, drawn three times."""
+    sizes, random = pd.Series(truth[test]).value_counts(), np.random.default_rng(0)
+    choices = {}
+    for count in (1, 1, 1, 3, 3, 3):
+        names = random.choice(sizes.index[sizes >= 20], count, replace=False)
+        firsts = [np.flatnonzero(test & (truth == name))[:20] for name in names]
+        choices[f"20 each of {', '.join(names)}"] = np.concatenate(firsts)
+    return choices
+
+
 def review():
     """Accuracy on the rest of the places test split, after some labels are confirmed"""
     dataset = open_store(str(store("places")))
@@ -168,7 +167,7 @@ def review():
             "the 50 least sure": before["confidence"][test].nsmallest(50).index,
             "50 at random": before[test].sample(50, random_state=0).index,
             "20 answered Beach": before[test & (before["label"] == "Beach")].index[:20],
-        }
+        } | of_few_categories(truth, test)
         for choice, chosen in choices.items():
             confirmed = np.isin(np.arange(len(truth)), chosen)
             reviewed = dataset.restricted(list(dataset.encoders))
@@ -187,4 +186,4 @@ def review():
 
 
 if __name__ == "__main__":
-    main(accuracy, clips, confidence, robustness, review, ablation)
+    main(accuracy, confidence, robustness, review, ablation)

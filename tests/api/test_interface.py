@@ -113,7 +113,7 @@ def test_the_zero_shot_model_is_an_object(tmp_path, clips, demo, modern, monkeyp
     labels.unlink()
     assert model.classes == ["Beach", "Bar", "Wizard Tower"]
     pd.testing.assert_frame_equal(model.predict(clips[:3], captions=["sand", "", "beer"]), expected)
-    monkeypatch.setattr("venue.pipeline.zero_shot.name_vectors", None)
+    monkeypatch.setattr("venue.pipeline.zero_shot.name_match", None)
     again = venue.predict(clips[:3], model, captions=["sand", "", "beer"])
     pd.testing.assert_frame_equal(again, expected)
     assert list(venue.evaluate(demo, model=model).methods) == ["zero-shot"]

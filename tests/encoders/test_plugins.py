@@ -359,4 +359,4 @@ def test_a_kind_is_found_without_torch():
         "print([n for m, n in pairs if kind_of(m, {'name': n}).prompt_templates])\n"
         "print('torch' in sys.modules)"
     )
-    assert python("-c", program) == "['siglip', 'minilm'] False"
+    assert python("-c", program) == "['siglip', 'minilm', 'siglip'] False"

@@ -14,9 +14,7 @@ NODES = np.array([TREE.resolve(label) for label in LABELS])
 def test_scores_match_scikit_learn(seed):
     random = np.random.default_rng(seed)
     probabilities, truth = random.dirichlet(np.ones(6), 80), random.choice(NODES[:5], 80)
-    outcome = metrics.score(
-        np.arange(80), truth, probabilities, probabilities.argmax(1), NODES, TREE
-    )
+    outcome = metrics.score(np.arange(80), truth, probabilities, NODES, TREE)
     precisions = [
         reference.average_precision_score(truth == n, p) for n, p in zip(NODES[:5], probabilities.T)
     ]

@@ -1,5 +1,6 @@
 import numpy as np
 import torch
+from scipy.special import logsumexp, softmax
 
 from tests.generated import CPU, LABELS, TREE, VIEWS, problem
 from venue.common.rows import Rows
@@ -8,7 +9,6 @@ from venue.models.deep import batches
 from venue.models.deep import training as deep_training
 from venue.models.problem import Problem, Validation
 from venue.models.views import Views
-from venue.taxonomy import Taxonomy
 
 SMALL = {"n_components": 32, "n_hidden": 16}
 
@@ -52,10 +52,36 @@ def test_a_class_with_no_rows_stays_predictable():
     )
 
 
-def test_zero_shot_gathers_mass_that_children_split():
-    tree = Taxonomy.from_paths(["Out > Park", "Night > Bar > Pub", "Night > Bar > Dive"])
-    model = Deep(taxonomy=tree, views={"visual": 1}, classes=["Park", "Bar", "Pub", "Dive"]).start()
-    assert model.choose(np.array([[0.35, 0.2, 0.25, 0.2], [0.1, 0.1, 0.7, 0.1]])).tolist() == [1, 2]
+def test_a_class_is_the_weighted_mixture_of_its_names():
+    random = np.random.default_rng(0)
+    x, vectors = random.normal(size=(20, 8)), 10 * random.normal(size=(7, 8))
+    classes, weights, prior = np.array([2, 0, 1, 0, 2, 2, 1]), random.random(7), [1.0, 2.0, 5.0]
+    x[0] = np.nan
+    model = Deep(
+        views={"visual": 8},
+        classes=["a", "b", "c"],
+        names={"visual": vectors},
+        name_classes={"visual": classes},
+        name_weights={"visual": weights},
+        prior=prior,
+    )
+    logits = x / np.linalg.norm(x, axis=1, keepdims=True) @ vectors.T
+    mixed = np.array([logsumexp(logits, 1, weights * (classes == one)) for one in range(3)]).T
+    expected = softmax(np.nan_to_num(mixed) + np.log(prior), axis=1)
+    np.testing.assert_allclose(model.start().predict_proba(x), expected, atol=1e-5)
+
+
+def test_labels_from_one_or_three_classes_leave_the_others_alone():
+    test, truth, model = named_world(3000, 1)
+    x, y, _ = named_world(120, 2)
+    losses, careless_losses = [], []
+    for chosen in (LABELS[:1], LABELS[3:4], LABELS[:3], LABELS[::2]):
+        taught = np.isin(y, chosen)
+        before = model.start().score(test, truth)
+        losses.append(before - model.fit(x[taught], y[taught]).score(test, truth))
+        model.caution_ = 1.0
+        careless_losses.append(before - model.score(test, truth))
+    assert max(losses) < 0.01 < max(careless_losses)
 
 
 def test_a_view_of_noise_is_gated_out():

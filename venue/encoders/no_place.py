@@ -11,17 +11,21 @@ from venue.taxonomy import foursquare, venue188
 from venue.taxonomy.profiles import no_place_prompts
 
 # The log odds of `No place` are SLOPE × (the lead of its prompts over the others − LEAD).
-SLOPE, LEAD = 2.5, 1.0
+SLOPE, LEAD = 2.5, 2.0
+# SigLIP reads, so a card that says "Zoo" matches the zoo. A place's name counts this much less.
+NAME_HANDICAP = 4.0
 # A clip with fewer real frames than this is no real clip with titles, but a placeless one.
 LEAST_REAL_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class NoPlaceDetector:
-    """Vectors (n, width) of both kinds, whose product with a picture's unit vector is a logit."""
+    """Vectors (n, width), whose product with a picture's unit vector is a logit."""
 
     placeless: np.ndarray
     real: np.ndarray
+    places: np.ndarray
+    """The names of the usual places, which also speak for a real picture."""
 
     @classmethod
     def of(cls, encoder: Encoder, device: str) -> Self:
@@ -31,12 +35,13 @@ class NoPlaceDetector:
         placeless, real = (
             encoder.logit_scale * encode_texts(encoder, texts, device) for texts in prompts
         )
-        return cls(placeless, np.vstack([real, places]))
+        return cls(placeless, real, places)
 
     def lead(self, pictures: np.ndarray) -> np.ndarray:
         """How much better each picture (n, width) matches the placeless prompts, in logits."""
         units = unit(np.nan_to_num(pictures))
-        return _log_sum_exp(units @ self.placeless.T) - _log_sum_exp(units @ self.real.T)
+        against = np.hstack([units @ self.real.T, units @ self.places.T - NAME_HANDICAP])
+        return _log_sum_exp(units @ self.placeless.T) - _log_sum_exp(against)
 
     def chance(self, pictures: np.ndarray) -> np.ndarray:
         """The probability that each picture was shot nowhere; 0 for a row of NaN."""

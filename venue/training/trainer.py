@@ -1,5 +1,6 @@
 """Training one model: choosing its items, fitting it, and recording what it has seen."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,8 @@ from venue.training.checkpoints import FileCheckpoint, run_key
 from venue.training.fitter import Fitter
 from venue.training.methods import Method
 from venue.training.roles import NOBODY, Roles
+
+log = logging.getLogger(__name__)
 
 
 def choose_roles(source: Source, method: Method, shots: int | None, seed: int) -> Roles:
@@ -65,7 +68,11 @@ def _with_zero_shot_parts(
     if not with_text_side(encoders):
         return model
     untaught = [name for name in MATCHED_MODALITIES if settings.uses(name) and name not in encoders]
-    gate = NoPlaceGate.of(encoders, model.taxonomy, model.class_nodes, settings)
+    try:
+        gate = NoPlaceGate.of(encoders, model.taxonomy, model.class_nodes, settings)
+    except VenueError as error:  # a store is enough to train on, also far from its weights
+        log.warning("The model will never answer No place, which needs the weights: %s", error)
+        gate = None
     if gate is not None:
         items = roles.train[sample_rows(len(roles.train))]
         y = pd.Index(model.class_nodes).get_indexer(roles.nodes[items])

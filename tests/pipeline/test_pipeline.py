@@ -10,7 +10,7 @@ from tests.generated import LABELS, TREE, problem, thirds, vine_file
 from venue.datasets.store import open_store
 from venue.models import METHODS
 from venue.pipeline import saving
-from venue.pipeline.answers import confident_nodes
+from venue.pipeline.answers import AnswerOptions, Ranker
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -68,7 +68,7 @@ def test_the_confident_label_backs_off_or_abstains():
             [0.5, 0, 0, 0, 0, 0.5],
         ]
     )
-    found = confident_nodes(probabilities, nodes, TREE, 0.8)
+    found = Ranker.of(TREE, nodes, AnswerOptions()).rank(probabilities, np.ones(4)).confident
     assert [TREE.names[node] if node >= 0 else "" for node in found] == ["deep", "a2", "A", ""]
 
 

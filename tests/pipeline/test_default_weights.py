@@ -1,0 +1,66 @@
+"""The default command, with the weights that users get."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw, ImageFont
+
+import venue
+from data.make_vectors import built_in_prompts, default_encoders
+from venue.encoders.looks import class_looks, class_prior
+from venue.encoders.prompts import space_of, unit
+from venue.encoders.shipped import shipped_vectors
+from venue.media.decode import decode
+from venue.taxonomy import foursquare, venue188
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+def card(text):
+    image = Image.new("RGB", (480, 480), "white")
+    ImageDraw.Draw(image).text((20, 220), text, "black", ImageFont.load_default(32))
+    return image
+
+
+def test_the_shipped_vectors_are_complete_and_are_the_models_own():
+    for encoder in default_encoders():
+        texts = built_in_prompts(encoder)
+        is_there, vectors = shipped_vectors(space_of(encoder)).find(texts)
+        assert is_there.all(), "run python -m data.make_vectors"
+        chosen = np.random.default_rng(0).choice(len(texts), 8)
+        network = encoder.loaded(encoder.load_text, torch.device("cpu"))
+        fresh = np.array(network([texts[number] for number in chosen]))
+        assert (fresh * unit(vectors[chosen])).sum(axis=1).min() > 0.998
+
+
+def test_text_and_blanks_are_no_place():
+    black = np.zeros((3, 90, 160, 3), np.uint8)
+    table = venue.predict([card("Me after one day at the gym"), black], top_k=10)
+    assert table["label"].tolist() == ["No place", "No place"]
+    assert not table.isin(["Strip Club", "Gay Bar"]).any(axis=None)
+
+
+def test_title_and_end_cards_do_not_vote(real_data):
+    vine = decode(str(real_data / "clips/vines/vine7.mp4"), venue.Sampling(480), None).frames[:2]
+    cards = [np.asarray(card(text))[None] for text in ("A day at the zoo", "Thanks for watching")]
+    plain, titled = venue.embed([vine, np.vstack([cards[0], vine, cards[1]])])["visual"]
+    assert plain @ titled / (plain @ plain) == pytest.approx(1, abs=2e-3)
+
+
+def test_captions_are_understood_in_other_languages():
+    table = venue.predict(
+        captions=["en la playa con amigos", "am Flughafen", "動物園でパンダを見た"]
+    )
+    assert table["label"].tolist() == ["Beach", "Airport", "Zoo"]
+
+
+def test_no_share_is_so_small_that_its_category_cannot_win(real_data):
+    """The stand-in for a clear picture leans as far towards a look as a typical real photo does."""
+    tree, (encoder, _) = foursquare(), default_encoders()
+    nodes = [tree.resolve(name) for name in venue188()]
+    looks, prior = class_looks(encoder, tree, nodes, "cpu"), class_prior(tree, nodes)
+    photos = venue.embed(sorted((real_data / "scenes/photos").iterdir())[:16])["visual"]
+    pictures = photos.mean(axis=0) + 0.25 * unit(looks.vectors - looks.vectors.mean(axis=0))
+    odds = np.exp((pictures @ looks.vectors.T).astype(float)) * looks.weights
+    winners = (odds @ np.eye(len(nodes))[looks.classes] * prior).argmax(axis=1)
+    assert set(looks.classes[winners == looks.classes]) == set(range(len(nodes)))
