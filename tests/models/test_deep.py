@@ -1,12 +1,14 @@
 import numpy as np
 import torch
 from scipy.special import logsumexp, softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from tests.generated import CPU, LABELS, TREE, VIEWS, problem
 from venue.common.rows import Rows
 from venue.models import Deep
 from venue.models.deep import batches
 from venue.models.deep import training as deep_training
+from venue.models.deep.centres import fit_centres, score_centres
 from venue.models.problem import Problem, Validation
 from venue.models.views import Views
 
@@ -126,3 +128,13 @@ def test_rows_too_large_for_memory_are_streamed(monkeypatch):
         > 0.7
     )
     assert max(sizes) <= 512
+
+
+def test_the_centres_are_a_shrunk_linear_discriminant():
+    x, labels, _ = named_world(600, 3)
+    x, y = x - x.mean(0), np.unique(labels, return_inverse=True)[1]
+    found = score_centres(torch.tensor(x), fit_centres(torch.tensor(x), torch.tensor(y), 6))
+    # Adding the mean variance is scikit-learn's shrinkage of a half, at twice the size.
+    reference = LinearDiscriminantAnalysis("lsqr", 0.5).fit(x, y).decision_function(x) / 2
+    np.testing.assert_allclose(found, reference - reference.mean(1, keepdims=True), 0.03, 0.05)
+    assert not fit_centres(torch.tensor(x), torch.tensor(y), 7).any()

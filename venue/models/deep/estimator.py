@@ -1,7 +1,8 @@
 """The deep tree-regularised model, which starts from the classes' names."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self
+from types import MappingProxyType
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 from venue.models import parameters
 from venue.models.base import Classifier, Grid, estimator
 from venue.models.deep.batches import Batches
+from venue.models.deep.centres import fit_centres, score_centres
 from venue.models.deep.names import match_names
 from venue.models.deep.network import Inputs, Network, Regularisation
 from venue.models.deep.training import Schedule, train_network
@@ -37,6 +39,7 @@ BROAD_CLASSES, MAX_CAUTION = 10, 3.5
 # What a few labels teach is trusted less than the names, whose gates start at 1, until held-out
 # rows say more. These are the gates of the classes' shares and of each view's network.
 SHARES_GATE, FIRST_VIEW_GATE, OTHER_VIEW_GATE = 0.6, 0.4, 0.2
+CENTRES_GATE = 0.04  # their log likelihoods take the many columns as exact, and are far too sure
 # Held-out rows of only a few classes would fit gates that suit those classes alone. So the
 # penalty on moving a gate grows, by up to the second figure, with the classes that have no rows.
 GATE_PENALTY, UNSEEN_GATE_PENALTY = 10, 1000
@@ -108,6 +111,8 @@ class Deep(Classifier):
         From 0 to 1, how far the labels count for an item that looks like each class.
     caution_ : float
         The power to which an item's familiarity is raised: above 1 if few classes have labels.
+    centres_ : dict of str to ndarray
+        For each view that has names, a linear discriminant; zeros unless every class has rows.
     weights_ : dict of str to ndarray
         The network's weights. Empty after `start`.
     history_ : list of float
@@ -141,12 +146,15 @@ class Deep(Classifier):
         "scale_",
         "familiar_",
         "caution_",
+        "centres_",
         "weights_",
         "history_",
         "n_epochs_",
     )
 
-    caution_ = 1.0  # that of a model of format 1. An annotation would make it a parameter.
+    # Those of a model of format 1. An annotation would make them parameters.
+    caution_ = 1.0
+    centres_ = cast(Mapping[str, np.ndarray], MappingProxyType({}))
 
     classes: Annotated[Sequence[Any] | None, parameters.LABELS.or_none()] = None
     names: Annotated[Mapping[str, np.ndarray] | None, parameters.NAMES] = None
@@ -254,11 +262,12 @@ class Deep(Classifier):
 
     def _fit(self, problem: Problem) -> None:
         self._check_sizes()
-        sampled = problem.rows[sample_rows(len(problem.y), SAMPLE_ROWS)]
-        sample = to_tensor(sampled.read(), problem.device)
+        sampled = sample_rows(len(problem.y), SAMPLE_ROWS)
+        sample = to_tensor(problem.rows[sampled].read(), problem.device)
         self._estimate_scale(sample)
         self._estimate_prior(problem)
         self._estimate_familiarity(sample)
+        self._estimate_centres(sample, to_tensor(problem.y[sampled], problem.device))
 
         epochs = self.epochs
         if epochs is None and problem.valid is None:
@@ -294,6 +303,22 @@ class Deep(Classifier):
             float(np.clip(BROAD_CLASSES / n_spread, 1, MAX_CAUTION)) if is_partial else 1.0
         )
 
+    def _estimate_centres(self, sample: Tensor, y: Tensor) -> None:
+        x, present = self._standardised(sample)
+        centres, n_classes = {}, len(self.classes_)
+        for view, columns, has in zip(self._views.names, self._views.slices, present.T):
+            if view in (self.names or {}):
+                centres[view] = fit_centres(x[has, columns], y[has], n_classes).cpu().numpy()
+        self.centres_ = centres
+
+    def _by_centres(self, x: Tensor, present: Tensor) -> list[Tensor]:
+        """The term (n_items, n_classes) of each view that has centres, for standardised rows."""
+        return [
+            score_centres(x[:, columns], x.new_tensor(self.centres_[view])) * has[:, None]
+            for view, columns, has in zip(self._views.names, self._views.slices, present.T)
+            if view in self.centres_
+        ]
+
     def _training_inputs(self, x: Tensor) -> Inputs:
         # The classes' shares in the training logits make this the logit-adjusted loss, which
         # leaves the networks to learn what tells classes apart, and not which are common.
@@ -325,8 +350,10 @@ class Deep(Classifier):
         if not self.weights_:
             return named
         shares = _centred_log(1 + self.counts_ / self.prior_, x) / self.caution_
-        by_view = self._loaded_network(x).evidence(*self._standardised(x))
-        taught = torch.cat([shares.expand(1, len(x), -1), by_view])
+        standardised, present = self._standardised(x)
+        by_view = self._loaded_network(x).evidence(standardised, present)
+        by_centres = self._by_centres(standardised, present)
+        taught = torch.stack([shares.expand(len(x), -1), *by_view, *by_centres])
         if self.names:  # the labels count for less where an item looks like no labelled one
             familiarity = named.sum(0).softmax(1) @ x.new_tensor(self.familiar_)
             taught = taught * familiarity[:, None] ** self.caution_
@@ -337,7 +364,7 @@ class Deep(Classifier):
         return GATE_PENALTY + UNSEEN_GATE_PENALTY * unseen_share**2
 
     def _starting_gates(self) -> np.ndarray:
-        """In the order of the terms: the prior, the name matches, the shares, the networks."""
+        """In the order of the terms: the prior, the name matches, shares, networks and centres."""
         n_views = len(self._views)
         n_name_matches = len(set(self.names or {}) & set(self._views.names))
         zero_shot = [1.0] * (1 + n_name_matches)
@@ -347,4 +374,4 @@ class Deep(Classifier):
             taught = [SHARES_GATE, FIRST_VIEW_GATE] + [OTHER_VIEW_GATE] * (n_views - 1)
         else:  # each network tells the class alone, so their plain sum would be too sure
             taught = [1.0] + [n_views**-0.5] * n_views
-        return np.array(zero_shot + taught)
+        return np.array(zero_shot + taught + [CENTRES_GATE] * len(self.centres_))
