@@ -23,7 +23,7 @@ def default_encoders():
 
 def built_in_prompts(encoder):
     """Every text that `venue` itself gives to an encoder."""
-    tree = foursquare().with_no_place()
+    tree = foursquare()
     nodes = range(len(tree))
     groups = [prompts(tree, node, encoder.prompt_templates) for node in nodes]
     groups += [phrases_for(encoder, profile) for profile in profiles_of(tree, nodes)]

@@ -16,7 +16,7 @@ from venue.encoders.base import Encoder, Network
 from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.encoders.shipped import shipped_vectors
 from venue.taxonomy import Taxonomy
-from venue.taxonomy.profiles import parse_profile
+from venue.taxonomy.profiles import no_place_prompts, parse_profile
 
 BATCH_TEXTS, SHARD_TEXTS = 64, 512
 
@@ -35,6 +35,8 @@ def spoken_name(taxonomy: Taxonomy, node: int) -> str:
 
 def prompts(taxonomy: Taxonomy, node: int, templates: Sequence[str]) -> list[str]:
     """The prompts of a category. A description counts as much as all the others together."""
+    if node == taxonomy.no_place:
+        return no_place_prompts().placeless
     name = spoken_name(taxonomy, node)
     article = "an" if name[0] in "aeiou" else "a"
     texts = [template.format(name=name, a_name=f"{article} {name}") for template in templates]
