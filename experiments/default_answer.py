@@ -13,7 +13,7 @@ import pandas as pd
 
 import venue
 from experiments import placeless, reposts
-from experiments.common import PEERS, WORK, data, header, main, row
+from experiments.common import PEERS, WORK, data, header, main, row, store
 from venue.evaluation.metrics import calibration_error
 from venue.taxonomy import foursquare, venue188
 from venue.taxonomy.profiles import sensitive_nodes
@@ -121,8 +121,7 @@ def no_place():
             "caption", scenes, placeless.caption_over
         ),
     }
-    places = data("places/manifest.csv")
-    trained = venue.train(places, labels="venue188")
+    trained = venue.train(store("places"), labels="venue188")
     header("data", "items", "zero-shot", "trained on places")
     for name, items in cases.items():
         tables = venue.predict(items), trained.predict(items)

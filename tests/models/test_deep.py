@@ -68,7 +68,7 @@ def test_a_class_is_the_weighted_mixture_of_its_names():
         prior=prior,
     )
     logits = x / np.linalg.norm(x, axis=1, keepdims=True) @ vectors.T
-    mixed = np.array([logsumexp(logits, 1, weights * (classes == one)) for one in range(3)]).T
+    mixed = 2 * np.array([logsumexp(logits / 2, 1, weights * (classes == c)) for c in range(3)]).T
     expected = softmax(np.nan_to_num(mixed) + np.log(prior), axis=1)
     np.testing.assert_allclose(model.start().predict_proba(x), expected, atol=1e-5)
 

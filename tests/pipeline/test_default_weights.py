@@ -11,6 +11,7 @@ from venue.encoders.looks import class_looks, class_prior
 from venue.encoders.prompts import space_of, unit
 from venue.encoders.shipped import shipped_vectors
 from venue.media.decode import decode
+from venue.models.deep.names import match_names
 from venue.taxonomy import foursquare, venue188
 
 pytestmark = pytest.mark.usefixtures("real_data")
@@ -60,7 +61,11 @@ def test_no_share_is_so_small_that_its_category_cannot_win(real_data):
     nodes = [tree.resolve(name) for name in venue188()]
     looks, prior = class_looks(encoder, tree, nodes, "cpu"), class_prior(tree, nodes)
     photos = venue.embed(sorted((real_data / "scenes/photos").iterdir())[:16])["visual"]
-    pictures = photos.mean(axis=0) + 0.25 * unit(looks.vectors - looks.vectors.mean(axis=0))
-    odds = np.exp((pictures @ looks.vectors.T).astype(float)) * looks.weights
-    winners = (odds @ np.eye(len(nodes))[looks.classes] * prior).argmax(axis=1)
+    leanings = unit(looks.vectors - looks.vectors.mean(axis=0))
+    pictures = photos.mean(axis=0) + 0.25 * leanings
+    # The rest of a real photo's unit length matches no look, so it goes in a column of its own.
+    rest = np.sqrt(1 - (pictures**2).sum(axis=1, keepdims=True))
+    pictures = np.hstack([pictures, rest])
+    looks = looks._replace(vectors=np.pad(looks.vectors, ((0, 0), (0, 1))))
+    winners = (match_names(torch.tensor(pictures), *looks).numpy() + np.log(prior)).argmax(axis=1)
     assert set(looks.classes[winners == looks.classes]) == set(range(len(nodes)))

@@ -41,7 +41,9 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     ),
     "audio": (Annotated[str | None, Option(help="whisper[:ID], dae, module:Class or none.")], None),
     "text": (
-        Annotated[str | None, Option(help="siglip[:ID], minilm[:ID], paragraph, module:Class or none.")],
+        Annotated[
+            str | None, Option(help="siglip[:ID], minilm[:ID], paragraph, module:Class or none.")
+        ],
         None,
     ),
     "weights": (

@@ -12,9 +12,10 @@ from venue.taxonomy import Taxonomy, venue188
 from venue.taxonomy.profiles import Profile, profiles_of
 
 # A phrase alone strays from its category, so its vector is moved this far towards the name's.
-NAME_PULL = 0.5
-# Each of a category's n looks weighs n to the minus this: more looks cover more, but overlap.
-CROWDING = 0.5
+NAME_PULL = 0.4
+# A class's n looks together weigh n to this power: more looks cover more, but overlap.
+# At this value, a user's category that has only a name competes evenly with the built-in ones.
+BREADTH_POWER = 0.25
 # The shares are estimates, and a rare place must still win on a clear picture. So a category's
 # weight is its share to a power, which is lower in a list that a user picked and expects to meet.
 SHARE_POWER, PICKED_SHARE_POWER = 0.7, 0.3
@@ -28,7 +29,7 @@ LOOK_TEMPLATE, SETTING_TEMPLATE = "a photo of {}.", "a picture taken at {a_name}
 
 
 class Looks(NamedTuple):
-    """A class's logit for a unit vector x is log Σ weight·exp(vector·x), over its rows."""
+    """Vectors whose product with an item's unit vector is a logit, several to a class."""
 
     vectors: np.ndarray
     """(n_looks, width)"""
@@ -44,25 +45,27 @@ def phrases_for(encoder: Encoder, profile: Profile) -> list[str]:
     return list(profile.words) if "text" in encoder.views else []
 
 
-def node_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str) -> Looks:
-    """For each node: its name, and then its own phrases."""
+def _node_looks(
+    encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors of the nodes' names and phrases, and the position of each one's node."""
     names = unit(name_vectors(encoder, taxonomy, nodes, device))
     phrases = [phrases_for(encoder, profile) for profile in profiles_of(taxonomy, nodes)]
     owners = _owners(phrases)
     alone = encode_texts(encoder, [text for some in phrases for text in some], device)
     pulled = unit((1 - NAME_PULL) * alone + NAME_PULL * names[owners])
-    classes = np.concatenate([np.arange(len(nodes)), owners])
-    weights = np.bincount(classes)[classes] ** -CROWDING
-    return Looks(encoder.logit_scale * np.vstack([names, pulled]), classes, weights)
+    return np.vstack([names, pulled]), np.concatenate([np.arange(len(nodes)), owners])
 
 
 def class_looks(encoder: Encoder, taxonomy: Taxonomy, nodes: Sequence[int], device: str) -> Looks:
     """The looks of each class. A heading with no class under it has its descendants' too."""
     members = _Members.of(taxonomy, nodes)
-    part_of_class = members.shares / members.class_shares()[members.classes]
-    looks = node_looks(encoder, taxonomy, members.nodes, device)
-    weights = looks.weights * part_of_class[looks.classes] ** SHARE_POWER
-    return Looks(looks.vectors, members.classes[looks.classes], weights)
+    vectors, owners = _node_looks(encoder, taxonomy, members.nodes, device)
+    classes = members.classes[owners]
+    claims = (members.shares**SHARE_POWER / np.bincount(owners))[owners]
+    parts_of_class = claims / np.bincount(classes, claims)[classes]
+    weights = parts_of_class * np.bincount(classes)[classes] ** BREADTH_POWER
+    return Looks(encoder.logit_scale * vectors, classes, weights)
 
 
 def place_vectors(
@@ -73,9 +76,9 @@ def place_vectors(
     A picture may show none of them and still be taken there, so a prompt that says so counts as
     much as they all do.
     """
-    looks = node_looks(encoder, taxonomy, nodes, device)
+    looks, owners = _node_looks(encoder, taxonomy, nodes, device)
     sums = np.zeros((len(nodes), encoder.width), np.float32)
-    np.add.at(sums, looks.classes, looks.vectors)
+    np.add.at(sums, owners, looks)
     vectors = unit(sums)
     if "visual" in encoder.views:
         settings = [prompts(taxonomy, node, [SETTING_TEMPLATE]) for node in nodes]

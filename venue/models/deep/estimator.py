@@ -67,9 +67,9 @@ class Deep(Classifier):
         whose product with the view's unit vector is a logit.
     name_classes : dict of str to ndarray, default=None
         For a view that has several vectors to a class, the position in `classes` of each one's.
-        A class's logit is then the log of the summed odds of its vectors.
+        A class's logit is then a soft maximum over its vectors.
     name_weights : dict of str to ndarray, default=None
-        Each vector's weight in that sum.
+        Each vector's weight in that.
     prior : array-like of shape (n_classes,), default=None
         Each class's weight before any label, which counts as that many rows.
     n_components : int, default=256
