@@ -163,7 +163,7 @@ def speed():
     index, n_items = venue.open_index(store("clips")), 270_000
     features = torch.nn.functional.normalize(torch.randn(n_items, 3, 768), dim=2).numpy()
     frames = (Frames(np.arange(3.0), clip, 6.0) for clip in features)
-    index.frames = FrameIndex(frames, index.queries.background, index.device)
+    index.frames = FrameIndex(frames, index.queries.background, index.frames.detector, index.device)
     index.positions = np.arange(n_items) % len(index.items)
     index.items = index.items.iloc[index.positions]
     index.captions = torch.randn(n_items, 384, device=index.device)

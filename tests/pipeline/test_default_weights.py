@@ -36,8 +36,9 @@ def test_the_shipped_vectors_are_complete_and_are_the_models_own():
 
 def test_text_and_blanks_are_no_place():
     black = np.zeros((3, 90, 160, 3), np.uint8)
-    table = venue.predict([card("Me after one day at the gym"), black], top_k=10)
-    assert table["label"].tolist() == ["No place", "No place"]
+    cards = map(card, ["Me after one day at the gym", "Pizza Place", "Gay Bar"])
+    table = venue.predict([*cards, black], top_k=10)
+    assert set(table["label"]) == {"No place"}
     assert not table.isin(["Strip Club", "Gay Bar"]).any(axis=None)
 
 

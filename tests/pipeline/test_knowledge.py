@@ -10,6 +10,8 @@ from PIL import Image
 import venue
 from venue.encoders.no_place import NoPlaceDetector
 from venue.encoders.prompts import unit
+from venue.reports.manifest import _label_set
+from venue.taxonomy import foursquare, read_label_set
 from venue.taxonomy.profiles import no_place_prompts
 
 RED, GREEN, BLUE, GREY = (250, 0, 0), (0, 250, 0), (0, 0, 250), (90, 90, 90)
@@ -142,8 +144,40 @@ def test_no_place_can_be_taught_and_overruled():
 
 def test_placeless_frames_do_not_vote_unless_they_are_nearly_all():
     one, other, title = np.eye(3)
-    detector = NoPlaceDetector(20 * title[None], 20 * one[None], 20 * other[None])
+    detector = NoPlaceDetector(20 * title[None], 20 * np.array([one, other]))
     np.testing.assert_array_equal(
         detector.pool(np.array([title, one, other, title])), [0.5, 0.5, 0]
     )
     np.testing.assert_array_equal(detector.pool(np.array([title] * 9 + [one])), title)
+
+
+def test_a_picture_must_show_a_sensitive_place_whatever_the_other_labels_are():
+    table = venue.predict(photos((60, 0, 250), RED), labels=["Strip Club", "Zoo"], **OPTIONS)
+    assert table["label"].tolist() == ["Zoo", "Strip Club"]  # the first is more of a beach
+    assert table["confidence"][0] < 0.1
+
+
+def test_a_caption_alone_seldom_gives_a_sensitive_label():
+    table = venue.predict(captions=["red and green"], labels=["Strip Club", "Beach"], **OPTIONS)
+    assert table["label"][0] == "Beach"
+    assert 0.05 < table["confidence"][0] < 0.5
+
+
+def test_a_picture_that_the_user_calls_placeless_is_so_among_all_the_labels():
+    items = labelled(No_place=GREEN, Beach=BLUE).iloc[5:]
+    table = venue.train(items, labels="venue188", **OPTIONS).predict(photos(GREEN, BLUE))
+    assert table["label"].tolist() == ["No place", "Beach"]
+
+
+def test_a_search_for_a_category_passes_over_placeless_frames():
+    index = venue.open_index(photos((150, 150, 230), (0, 200, 100)), **OPTIONS)
+    plain = index.queries.make("Beach")._replace(wants_place=False)
+    assert index.search(plain)["id"].tolist() == ["1", "2"]
+    assert index.search("Beach")["id"].tolist() == ["2", "1"]
+
+
+def test_the_review_page_carries_what_a_label_file_says():
+    labels = ["Beach", "Clinic | looks: a; b | sensitive"]
+    tree, nodes = read_label_set(labels, foursquare().with_no_place())
+    download = labelled(Beach=BLUE).assign(label_set=_label_set(pd.DataFrame(), tree, nodes))
+    assert venue.train(download, **OPTIONS).taxonomy == tree

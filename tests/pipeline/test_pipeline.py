@@ -68,7 +68,11 @@ def test_the_confident_label_backs_off_or_abstains():
             [0.5, 0, 0, 0, 0, 0.5],
         ]
     )
-    found = Ranker.of(TREE, nodes, AnswerOptions()).rank(probabilities, np.ones(4)).confident
+    found = (
+        Ranker.of(TREE, nodes, AnswerOptions())
+        .rank(probabilities, np.empty((4, 0)), np.ones(4))
+        .confident
+    )
     assert [TREE.names[node] if node >= 0 else "" for node in found] == ["deep", "a2", "A", ""]
 
 

@@ -13,6 +13,7 @@ import venue
 from tests.generated import CPU
 from venue import VenueError
 from venue.datasets.dataset import Frames
+from venue.encoders.no_place import NoPlaceDetector
 from venue.media.decode import decode
 from venue.media.sampling import Sampling
 from venue.retrieval import frames as frame_index
@@ -47,7 +48,8 @@ def test_scores_are_weighted_maxima_over_frames(seed, monkeypatch):
     background, detectors, weights = (
         random.normal(size=shape).astype("f4") for shape in ((6, 5), (3, 5), 3)
     )
-    index, query = FrameIndex(items, background, CPU), Query("q", list("abc"), detectors, weights)
+    index = FrameIndex(items, background, NoPlaceDetector(background, background), CPU)
+    query = Query("q", list("abc"), detectors, weights)
     for item, score, time in zip(
         items, index.scores(query), index.best_times(np.arange(40), query)
     ):
@@ -177,7 +179,7 @@ def test_a_prediction_is_explained_by_shares_words_and_shots(
 
 
 def test_a_shot_is_named_by_a_querys_concept_only_where_it_is_shown(clips, modern, monkeypatch):
-    def responses(self, position, detectors):
+    def responses(self, position, detectors, wants_place=False):
         """The query's last concept just shows in the last frame, and the bank's show more."""
         planted = torch.full_like(real(self, position, detectors), SHOWN + 1)
         if len(detectors) <= MAX_DETECTORS:

@@ -30,7 +30,21 @@ def test_a_description_has_fields_in_any_order_and_case():
     assert parse_profile("Note: damp | cold") == Profile(description="Note: damp | cold")
 
 
-@pytest.mark.parametrize("field", ["share: many", "share: 0", "share: nan", "sensitive: no"])
+@pytest.mark.parametrize(
+    "field",
+    [
+        "share: many",
+        "share: 0",
+        "share: nan",
+        "sensitive: no",
+        "share: 1.000",
+        "share 900",
+        "look: a",
+        "looks = a",
+        "damp, sensitive.",
+        "looks: a; words: b",
+    ],
+)
 def test_a_field_that_cannot_be_read_is_refused_with_its_line(tmp_path, field):
     (path := tmp_path / "tree.txt").write_text(f"Beach\nTower | {field}\n")
     for read in (read_taxonomy, lambda path: read_label_set(path, foursquare())):
@@ -60,3 +74,11 @@ def test_no_place_joins_a_tree_once_and_moves_no_node():
     assert tree.resolve("no place") == tree.no_place == 763
     assert tree.paths[:763] == foursquare().paths
     assert read_label_set("all", tree)[1] == list(range(763))
+
+
+def test_sensitive_holds_under_a_node_in_any_tree_and_after_a_label_file(tmp_path):
+    lines = ["Clinic | sensitive", "Clinic > Ward", "Lair", "Keep", "Moat", "gay bar"]
+    (path := tmp_path / "tree.txt").write_text("\n".join(lines))
+    tree, _ = read_label_set(["Clinic | share: 10"], read_taxonomy(path))
+    assert [tree.names[node] for node in sensitive_nodes(tree)] == ["Clinic", "Ward", "gay bar"]
+    assert profile(tree, "Clinic").share == 10

@@ -22,6 +22,7 @@ from venue.pipeline.model import Pipeline
 from venue.reports import review, trec
 from venue.retrieval.concepts import ConceptBank, MoreConcepts
 from venue.retrieval.index import Index, ModelIndex, classes_under
+from venue.taxonomy.tree import NO_PLACE
 from venue.training.methods import MethodChoice
 
 
@@ -173,7 +174,7 @@ def run_search(
     """`search`, with the index too, from which the command line reports concepts and errors."""
     if output is not None:
         check_ending(output, (*tables.ENDINGS, review.ENDING, *trec.ENDINGS))
-    if isinstance(scope.model, Pipeline):
+    if isinstance(scope.model, Pipeline) and query.strip().lower() != NO_PLACE.lower():
         classes_under(scope.model, query)  # refuse an unknown category before any long work
     source = scope.read(data, settings)
     if output is not None:

@@ -6,7 +6,7 @@ the row's number in the user's file, for error messages.
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,8 @@ from venue.taxonomy import Taxonomy, read_taxonomy
 log = logging.getLogger(__name__)
 
 UNLABELLED = -1
+# In a `label_set` cell a bar parts the categories, so this one stands for those of a description.
+INNER_BAR = "¦"
 PRIVATE_COLUMNS = ("_media_key", "_text_key", "_stamp", "_mark", "_in_memory", "label_set")
 
 
@@ -98,6 +100,11 @@ def where(source: str, items: pd.DataFrame, position: int) -> str:
 def own_columns(items: pd.DataFrame) -> list[str]:
     """The columns that the user added to a manifest."""
     return [name for name in items.columns if name not in (*COLUMNS, *PRIVATE_COLUMNS)]
+
+
+def declared_lines(cells: Iterable[str]) -> list[str]:
+    """The categories in some `label_set` cells, as the lines of a label file."""
+    return [line.replace(INNER_BAR, "|") for cell in cells if cell for line in cell.split("|")]
 
 
 def shown_paths(items: pd.DataFrame) -> list[str]:

@@ -223,4 +223,4 @@ def _declared(items: pd.DataFrame) -> LabelSet | None:
     cells = list(dict.fromkeys(cell for cell in items.get("label_set", []) if cell))
     if cells in (["venue188"], ["all"]):
         return str(cells[0])
-    return [name for cell in cells for name in cell.split("|")] or None
+    return item_table.declared_lines(cells) or None

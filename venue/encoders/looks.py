@@ -90,7 +90,7 @@ def class_prior(taxonomy: Taxonomy, nodes: Sequence[int]) -> np.ndarray:
     """How likely each class is before anything is seen, as weights whose mean is 1."""
     shares = _Members.of(taxonomy, nodes).class_shares()
     is_crawled = np.isin(nodes, [node for name in venue188() for node in taxonomy.matches(name)])
-    if is_crawled.sum() < len(venue188()):
+    if is_crawled.sum() < len(venue188()) / 2:
         prior = shares**PICKED_SHARE_POWER
     elif set(nodes) >= set(taxonomy.places):
         prior = shares**SHARE_POWER * np.where(is_crawled, 1, UNCRAWLED_ODDS)

@@ -73,7 +73,7 @@ def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterabl
         if difference := misfit(name, identity, trained_on[name]):
             raise VenueError(
                 f"{dataset.name} does not fit the model: {difference}. "
-                "Give the model its media, or train one on these features."
+                "Give the model its media, extract with its encoders, or train on these features."
             )
         if identity.get("decoding") != trained_on[name].get("decoding"):
             log.warning(

@@ -14,8 +14,6 @@ from venue.taxonomy.profiles import sensitive_nodes
 
 NO_NODE = -1
 TOP_K, MIN_CONFIDENCE = 3, 0.8
-# A label that could hurt a person is shown only if it is likelier than all the others together.
-SENSITIVE_CONFIDENCE = 0.5
 _ALL_WITHHELD = "every label is a sensitive one, and none has enough evidence"
 _WHAT_IS_LACKING = {"visual": "picture", "audio": "sound", "text": "known word in a caption"}
 
@@ -62,32 +60,46 @@ class Ranker:
     under: np.ndarray
     """Which classes lie at or under each of `nodes`, (n_nodes, n_classes)."""
     depths: np.ndarray
-    sensitive: list[int]
+    is_sensitive: np.ndarray
+    """Of each of `nodes`."""
+    no_place: int | None
 
     @classmethod
     def of(cls, taxonomy: Taxonomy, classes: np.ndarray, options: AnswerOptions) -> "Ranker":
         """The ranker of the classes that are these nodes."""
         nodes, under = taxonomy.membership(classes)
+        is_sensitive = np.isin(nodes, sensitive_nodes(taxonomy))
         return cls(
-            options, classes, nodes, under, taxonomy.depths[nodes], sensitive_nodes(taxonomy)
+            options, classes, nodes, under, taxonomy.depths[nodes], is_sensitive, taxonomy.no_place
         )
 
-    def rank(self, probabilities: np.ndarray, patterns: np.ndarray) -> Answers:
-        """The answers for probabilities (n_items, n_classes), likeliest first."""
-        is_withheld = np.isin(self.classes, self.sensitive) & (probabilities < SENSITIVE_CONFIDENCE)
-        shown = np.where(is_withheld, -1, probabilities)
+    @property
+    def sensitive_columns(self) -> np.ndarray:
+        """The positions of the classes whose label could hurt a person."""
+        return np.flatnonzero(np.isin(self.classes, self.nodes[self.is_sensitive]))
+
+    def rank(
+        self, probabilities: np.ndarray, is_withheld: np.ndarray, patterns: np.ndarray
+    ) -> Answers:
+        """The answers for probabilities (n_items, n_classes), likeliest first.
+
+        `is_withheld` has a column for each of `sensitive_columns`.
+        """
+        shown, columns = probabilities.copy(), self.sensitive_columns
+        shown[:, columns] = np.where(is_withheld, -1, shown[:, columns])
+        # A real picture does not become placeless because its label is withheld.
+        has_lost_best = shown.max(axis=1) < probabilities.max(axis=1)
+        shown[np.ix_(has_lost_best, self.classes == self.no_place)] = -1
         best = _largest(shown, min(self.options.top_k, len(self.classes)))
         confidences = np.take_along_axis(shown, best, 1)
         nodes = np.where(confidences < 0, NO_NODE, self.classes[best])
-        return Answers(nodes, confidences, self._confident_nodes(probabilities), patterns)
+        return Answers(nodes, confidences, self._confident_nodes(shown.clip(0)), patterns)
 
     def _confident_nodes(self, probabilities: np.ndarray) -> np.ndarray:
         """The deepest node whose mass, its own and its descendants', is large enough."""
         mass = probabilities @ self.under.T.astype(probabilities.dtype)
-        floors = np.isin(self.nodes, self.sensitive) * SENSITIVE_CONFIDENCE
         # Above a lone class, every node has its mass; rounding must not make them differ.
-        is_enough = mass >= np.maximum(self.options.min_confidence, floors) - 1e-6
-        rank = np.where(is_enough, 2 * self.depths + mass, 0)
+        rank = np.where(mass >= self.options.min_confidence - 1e-6, 2 * self.depths + mass, 0)
         return np.where(rank.any(axis=1), self.nodes[rank.argmax(axis=1)], NO_NODE)
 
 

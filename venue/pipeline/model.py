@@ -28,8 +28,10 @@ from venue.pipeline import saving, state
 from venue.pipeline.answers import AnswerOptions, Answers, Ranker, answer_table
 from venue.pipeline.base import Model, Opened
 from venue.pipeline.featurizer import Featurizer
-from venue.pipeline.knowledge import NoPlaceGate, name_match, with_text_side
+from venue.pipeline.gate import NoPlaceGate
+from venue.pipeline.knowledge import name_match, picture_guards, with_text_side
 from venue.pipeline.saved_estimator import pack_estimator, unpack_estimator
+from venue.pipeline.sensitive import PictureCheck, withheld
 from venue.taxonomy import Taxonomy
 from venue.taxonomy.tree import Entry
 
@@ -47,6 +49,7 @@ class Pipeline(Model):
     """How many items could not be read whole when it was trained."""
     defaults: Settings = field(default_factory=Settings)
     gate: NoPlaceGate | None = None
+    check: PictureCheck | None = None
     untaught: tuple[str, ...] = ()
     """Modalities that no training item had. They count as they would with no labels."""
     untaught_match: Deep | None = None
@@ -95,11 +98,13 @@ class Pipeline(Model):
         """This model, with the zero-shot evidence of some untaught modalities."""
         parameters = name_match(added, self.taxonomy, self.class_nodes, settings)
         parameters["prior"] = None  # the method has its own
+        gate, check = picture_guards(added, self.taxonomy, self.class_nodes, settings)
         return replace(
             self,
             featurizer=replace(self.featurizer, encoders=self.featurizer.encoders | added),
             untaught_match=Deep(views=Featurizer(added).views, **parameters).start(),
-            gate=self.gate or NoPlaceGate.of(added, self.taxonomy, self.class_nodes, settings),
+            gate=self.gate or gate,
+            check=self.check or check,
         )
 
     def probabilities(self, x: Tensor) -> np.ndarray:
@@ -140,9 +145,17 @@ class Pipeline(Model):
         parts = []
         with progress.task("Predicting", len(rows)) as advance:
             for _, x in stream(rows, find_device(self.estimator.device)):
-                parts.append(ranker.rank(self.probabilities(x), views.patterns(x).cpu().numpy()))
+                probabilities, patterns = self.probabilities(x), views.patterns(x).cpu().numpy()
+                is_withheld = self._withheld(probabilities, ranker.sensitive_columns, x)
+                parts.append(ranker.rank(probabilities, is_withheld, patterns))
                 advance(len(x))
         return Answers.joined(parts)
+
+    def _withheld(self, probabilities: np.ndarray, columns: np.ndarray, x: Tensor) -> np.ndarray:
+        pictures = self.featurizer.pictures(x.cpu().numpy()) if self.check else None
+        is_taught = self.estimator.counts_[columns] > 0
+        nodes = self.nodes[columns]
+        return withheld(probabilities[:, columns], nodes, is_taught, self.check, pictures)
 
     def save(self, folder: PathLike) -> None:
         """Write a folder of JSON and safetensors. A model there stays whole until this one is."""
@@ -151,6 +164,7 @@ class Pipeline(Model):
             "taxonomy": self.taxonomy.entries(),
             "seen": self.seen,
             "no_place": self.gate,
+            "sensitive": self.check,
             "untaught": self.untaught,
         }
         arrays: dict[str, np.ndarray] = {}
@@ -164,7 +178,7 @@ class Pipeline(Model):
             content = state.unpack(header, arrays)
             if header["format_version"] == 1:
                 content["seen"]["marks"] = content["seen"].pop("items", ())
-                content |= {"no_place": None, "untaught": ()}
+                content |= {"no_place": None, "sensitive": None, "untaught": ()}
             entries = (Entry(*entry) for entry in content["taxonomy"])
             taxonomy = Taxonomy.from_entries(entries).with_no_place()
             return cls(
@@ -174,6 +188,7 @@ class Pipeline(Model):
                 content["method"],
                 Seen.from_state(content["seen"]),
                 gate=content["no_place"] and NoPlaceGate.from_state(content["no_place"]),
+                check=content["sensitive"] and PictureCheck(**content["sensitive"]),
                 untaught=tuple(content["untaught"]),
             )
         except (KeyError, TypeError, AttributeError) as error:

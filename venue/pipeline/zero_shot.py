@@ -16,7 +16,7 @@ from venue.extraction.settings import Settings
 from venue.models import Deep
 from venue.pipeline.base import Model, Opened
 from venue.pipeline.featurizer import Featurizer
-from venue.pipeline.knowledge import MATCHED_MODALITIES, NoPlaceGate, name_match, with_text_side
+from venue.pipeline.knowledge import MATCHED_MODALITIES, name_match, picture_guards, with_text_side
 from venue.pipeline.model import Pipeline
 from venue.taxonomy import Taxonomy, read_label_set, read_taxonomy
 from venue.taxonomy.readers import LabelSet
@@ -87,7 +87,9 @@ def _start(
     stand_ins = {name: {"name": "none", "views": {name: 1}} for name in MATCHED_MODALITIES}
     featurizer = Featurizer(encoders or stand_ins)
     nodes = [node for node in nodes if node != taxonomy.no_place]  # the gate answers for that
+    if not nodes:
+        raise VenueError("the labels hold no category beside No place. Add one or more.")
     parameters = name_match(encoders, taxonomy, nodes, settings)
     estimator = Deep(taxonomy=taxonomy, views=featurizer.views, **parameters)
-    gate = NoPlaceGate.of(encoders, taxonomy, nodes, settings)
-    return Pipeline(featurizer, estimator.start(), taxonomy, "deep", gate=gate)
+    gate, check = picture_guards(encoders, taxonomy, nodes, settings)
+    return Pipeline(featurizer, estimator.start(), taxonomy, "deep", gate=gate, check=check)

@@ -11,10 +11,11 @@ import pandas as pd
 
 from venue.common.files import fingerprint
 from venue.datasets.dataset import Dataset
-from venue.datasets.items import COLUMNS, own_columns
+from venue.datasets.items import COLUMNS, INNER_BAR, declared_lines, own_columns
 from venue.datasets.tables import FORMULA
 from venue.reports.pages import legible
 from venue.taxonomy import Taxonomy, foursquare, venue188
+from venue.taxonomy.lines import parse_lines
 
 MAX_ROWS = 200_000
 # A browser stores a few megabytes, so keys are cut to 64 bits.
@@ -125,14 +126,14 @@ def _splits_once_labelled(items: pd.DataFrame) -> np.ndarray:
     return np.where(blank & ~left_out, filled, splits)
 
 
-def _own_categories(items: pd.DataFrame, taxonomy: Taxonomy) -> list[str]:
-    """The categories that an earlier download declared, and that this page's tree lacks."""
-    declared = [name for cell in items.get("label_set", []) if cell for name in cell.split("|")]
-    return [
-        name
-        for name in dict.fromkeys(declared)
-        if name not in ("all", "venue188") and not taxonomy.matches(name)
-    ]
+def _own_categories(items: pd.DataFrame, taxonomy: Taxonomy) -> dict[str, str]:
+    """The description of each category that an earlier download declared and this tree lacks."""
+    lines = parse_lines(declared_lines(items.get("label_set", [])))
+    return {
+        line.category: line.description
+        for line in lines
+        if line.category not in ("all", "venue188") and not taxonomy.matches(line.category)
+    }
 
 
 def _label_set(items: pd.DataFrame, taxonomy: Taxonomy, classes: Sequence[int]) -> str:
@@ -144,4 +145,6 @@ def _label_set(items: pd.DataFrame, taxonomy: Taxonomy, classes: Sequence[int]) 
             return "all"
         if {taxonomy.names[node] for node in classes} == set(venue188()):
             return "venue188"
-    return "|".join([*(taxonomy.paths[node] for node in classes), *own])
+    described = {taxonomy.paths[node]: taxonomy.descriptions[node] for node in classes}
+    lines = (f"{path}|{text}" if text else path for path, text in (described | own).items())
+    return "|".join(line.replace("|", INNER_BAR) for line in lines)

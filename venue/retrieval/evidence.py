@@ -288,7 +288,7 @@ def _query_shots(index: Index, query: Query) -> list[Shot]:
     """Each is named by one of the query's concepts if it shows one, and else from the bank."""
     frames, responses = (
         next(index.dataset.frames(THE_ITEM)),
-        index.frames.responses(0, query.detectors),
+        index.frames.responses(0, query.detectors, query.wants_place),
     )
     own_names = set(map(str.lower, query.names))
     other_names = [name for name in index.queries.bank.concepts if name not in own_names]

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from venue.datasets.dataset import Frames
+from venue.encoders.no_place import NoPlaceDetector
 from venue.models.linalg import inner_products
 from venue.retrieval.queries import Query
 
@@ -25,18 +27,32 @@ def combine(responses: Tensor, query: Query) -> Tensor:
     return (responses - handicap).amax(-1)
 
 
+class _Block(NamedTuple):
+    positions: Tensor
+    features: Tensor
+    levels: Tensor
+    """What is taken off each frame's logits: for any query, and for one that wants a place."""
+    times: np.ndarray
+
+
 class FrameIndex:
     """Items with the same number of frames lie together, so that a maximum over frames is one step.
 
     A response is a frame's logit for a detector, less the log of its summed odds for the
-    `background` detectors. That makes responses comparable between frames.
+    `background` detectors. That makes responses comparable between frames. For a query that wants a
+    place, the log of the chance that the frame shows one is added.
     """
 
     def __init__(
-        self, items: Iterable[Frames], background: np.ndarray, device: torch.device
+        self,
+        items: Iterable[Frames],
+        background: np.ndarray,
+        detector: NoPlaceDetector,
+        device: torch.device,
     ) -> None:
+        self.detector = detector
         self.background = torch.from_numpy(background).to(device)
-        self.blocks: list[tuple[Tensor, Tensor, Tensor, np.ndarray]] = []
+        self.blocks: list[_Block] = []
         waiting: dict[int, list[tuple[int, Frames]]] = defaultdict(list)
         self.n_items = 0
         for self.n_items, frames in enumerate(items, 1):
@@ -60,23 +76,28 @@ class FrameIndex:
         level = inner_products(features.flatten(0, 1), self.background).logsumexp(1)
         positions = torch.tensor([position for position, _ in group], device=features.device)
         times = np.stack([frames.times for _, frames in group], axis=1)
-        self.blocks.append((positions, features, level.view(*features.shape[:2], 1), times))
+        log_odds = self.detector.log_odds(features.flatten(0, 1).cpu().numpy())
+        place_level = level + level.new_tensor(np.logaddexp(0, log_odds))
+        levels = torch.stack([level, place_level]).view(2, *features.shape[:2], 1)
+        self.blocks.append(_Block(positions, features, levels, times))
 
     def scores(self, query: Query) -> np.ndarray:
         """Each item's score from its best frame for each detector; NaN if it has no frame."""
         detectors = self.background.new_tensor(query.detectors)
         scores = self.background.new_full((self.n_items,), torch.nan)
-        for positions, features, level, _ in self.blocks:
+        for positions, features, levels, _ in self.blocks:
+            level = levels[int(query.wants_place)]
             logits = inner_products(features.flatten(0, 1), detectors).unflatten(
                 0, features.shape[:2]
             )
             scores[positions] = combine(logits.sub_(level).amax(0), query)
         return scores.cpu().numpy()
 
-    def responses(self, position: int, detectors: np.ndarray) -> Tensor:
+    def responses(self, position: int, detectors: np.ndarray, wants_place: bool = False) -> Tensor:
         """One item's responses (n_frames, n_detectors)."""
         block, row = self.place[position]
-        _, features, level, _ = self.blocks[block]
+        _, features, levels, _ = self.blocks[block]
+        level = levels[int(wants_place)]
         return features[:, row] @ features.new_tensor(detectors).T - level[:, row]
 
     def best_times(self, positions: np.ndarray, query: Query) -> np.ndarray:
@@ -84,7 +105,8 @@ class FrameIndex:
         best = np.full(len(positions), np.nan)
         blocks, rows = self.place[positions].T
         for block in set(blocks.tolist()) - {-1}:
-            _, features, level, times = self.blocks[block]
+            _, features, levels, times = self.blocks[block]
+            level = levels[int(query.wants_place)]
             chosen = rows[blocks == block]
             responses = (
                 features[:, chosen] @ features.new_tensor(query.detectors).T - level[:, chosen]

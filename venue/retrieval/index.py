@@ -9,6 +9,7 @@ import pandas as pd
 from venue.common.errors import VenueError
 from venue.common.hardware import find_device
 from venue.datasets.dataset import Dataset
+from venue.encoders.no_place import NoPlaceDetector
 from venue.extraction.settings import Settings
 from venue.models.linalg import to_tensor
 from venue.pipeline.knowledge import with_text_side
@@ -74,7 +75,9 @@ class Index:
         self.queries = QueryMaker(visual, text, dataset.taxonomy, bank, settings.local_device)
         readable = self.items["path"].where(~dataset.failed[positions], "")
         self.screen_texts = screen_texts(readable.tolist()) if ocr else []
-        self.frames = FrameIndex(dataset.frames(positions), self.queries.background, self.device)
+        background = self.queries.background
+        detector = NoPlaceDetector.of(visual, settings.local_device)
+        self.frames = FrameIndex(dataset.frames(positions), background, detector, self.device)
 
     def __repr__(self) -> str:
         return f"<Index of {len(self.positions):,} items from {self.dataset.name}>"

@@ -35,6 +35,8 @@ class Query(NamedTuple):
     weights: np.ndarray | None
     caption: np.ndarray | None = None
     """The vector whose product with a caption's is a logit."""
+    wants_place: bool = False
+    """Whether a frame that was shot nowhere is no match, whatever is written on it."""
 
     @property
     def concepts(self) -> dict[str, float]:
@@ -123,4 +125,5 @@ class QueryMaker:
                 place_vectors(self.text, self.taxonomy, [node], self.device)[0]
                 - self._usual_caption
             )
-        return Query(self.taxonomy.labels[node], names, detectors, None, caption)
+        wants_place = node != self.taxonomy.no_place
+        return Query(self.taxonomy.labels[node], names, detectors, None, caption, wants_place)

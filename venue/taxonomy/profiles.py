@@ -3,7 +3,7 @@
 That of the built-in categories is in `looks/`. A user's is in the category's description.
 """
 
-import math
+import re
 import tomllib
 from collections.abc import Sequence
 from functools import cache
@@ -12,11 +12,18 @@ from typing import Any, NamedTuple
 
 from venue.common.errors import VenueError
 from venue.taxonomy.builtin import foursquare
+from venue.taxonomy.spelling import fold
 from venue.taxonomy.tree import Taxonomy
 
 NO_PLACE_FILE, SENSITIVE_FILE = "no-place.toml", "sensitive.toml"
 SHARE_OUT_OF = 100_000
 MAX_PHRASES = 200
+# "1.000" is a thousand to some, so it is no share.
+_SHARE = re.compile(r"0\.[0-9]+|[0-9]+(\.[0-9]{1,2})?")
+_LIKE_A_FIELD = re.compile(
+    r"\b(looks?|words?|shares?|sensitive)\s*[:=]|^shares?\s+\d|(^|[,;]\s*)sensitive\W*$",
+    re.IGNORECASE,
+)
 
 
 class Profile(NamedTuple):
@@ -33,49 +40,38 @@ class Profile(NamedTuple):
 def parse_profile(text: str) -> Profile:
     """Read "a description | looks: a; b | words: c; d | share: 50 | sensitive", or any part."""
     profile, plain = Profile(), []
-    for part in map(str.strip, text.split("|")):
-        name, colon, value = part.partition(":")
-        match name.strip().lower(), bool(colon):
-            case "looks", True:
+    for part in filter(None, map(str.strip, text.split("|"))):
+        name, _, value = (piece.strip() for piece in part.partition(":"))
+        match name.lower():
+            case "looks" if value:
                 profile = profile._replace(looks=profile.looks + _phrases(value))
-            case "words", True:
+            case "words" if value:
                 profile = profile._replace(words=profile.words + _phrases(value))
-            case "share", True:
-                profile = profile._replace(share=_share(value.strip()))
-            case "sensitive", False:
+            case "share" if _SHARE.fullmatch(value) and 0 < float(value) <= SHARE_OUT_OF:
+                profile = profile._replace(share=float(value))
+            case "sensitive" if not value:
                 profile = profile._replace(sensitive=True)
-            case "sensitive", True:
-                raise VenueError('write "sensitive" alone, or leave it out.')
-            case _ if part:
+            case _:
                 plain.append(part)
-    if max(len(profile.looks), len(profile.words)) > MAX_PHRASES:
-        raise VenueError(f"a category can have up to {MAX_PHRASES} looks, and as many words.")
     return profile._replace(description=" | ".join(plain))
 
 
 def check_profile(text: str, where: str) -> None:
-    """Refuse a description whose fields cannot be read. `where` opens the error."""
-    try:
-        parse_profile(text)
-    except VenueError as error:
-        raise VenueError(f"{where}: {error}") from None
+    """Refuse a description with a mistyped field, which would be taken for a prompt."""
+    profile = parse_profile(text)
+    for phrase in (*profile.description.split(" | "), *profile.looks, *profile.words):
+        if _LIKE_A_FIELD.search(phrase):
+            raise VenueError(
+                f'{where}: "{phrase}" cannot be read. Put a bar before each field, as in '
+                '"Name | looks: a; b | words: c; d | share: 250 | sensitive". '
+                f"A share is a plain number above 0, of {SHARE_OUT_OF:,} videos."
+            )
+    if max(len(profile.looks), len(profile.words)) > MAX_PHRASES:
+        raise VenueError(f"{where}: a category has up to {MAX_PHRASES} looks, and as many words.")
 
 
 def _phrases(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(";"))))
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text)
-    except ValueError:
-        share = math.nan
-    if not 0 < share <= SHARE_OUT_OF:
-        raise VenueError(
-            f'the share is "{text}". Give how many of {SHARE_OUT_OF:,} videos are shot there, as '
-            "a plain number above 0, such as 250."
-        )
-    return share
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -122,7 +118,6 @@ def profiles_of(taxonomy: Taxonomy, nodes: Sequence[int]) -> list[Profile]:
                 looks=known.looks + own.looks,
                 words=known.words + own.words,
                 share=own.share or known.share,
-                sensitive=own.sensitive or names[node] in _sensitive_names(),
             )
         )
     return profiles
@@ -130,16 +125,20 @@ def profiles_of(taxonomy: Taxonomy, nodes: Sequence[int]) -> list[Profile]:
 
 @cache
 def _sensitive_names() -> frozenset[str]:
-    return frozenset(_read(SENSITIVE_FILE)["categories"])
+    return frozenset(map(fold, _read(SENSITIVE_FILE)["categories"]))
 
 
 def sensitive_nodes(taxonomy: Taxonomy) -> list[int]:
-    """The nodes whose label could hurt a person. Reads no looks, so it is quick."""
-    return [
-        node
-        for node, (name, text) in enumerate(zip(_built_in_names(taxonomy), taxonomy.descriptions))
-        if name in _sensitive_names() or parse_profile(text).sensitive
+    """The nodes whose label could hurt a person, and all that lie under them, in any tree."""
+    tree = foursquare()
+    built_in_name = dict(zip(tree.ids, tree.names))
+    is_marked = [
+        not _sensitive_names().isdisjoint([fold(name), fold(built_in_name.get(identifier, ""))])
+        or parse_profile(text).sensitive
+        for name, identifier, text in zip(taxonomy.names, taxonomy.ids, taxonomy.descriptions)
     ]
+    lineages = enumerate(taxonomy.lineages)
+    return [node for node, lineage in lineages if any(is_marked[one] for one in lineage)]
 
 
 class NoPlacePrompts(NamedTuple):

@@ -55,7 +55,8 @@ class Taxonomy:
                     found[key] = Entry((name,))
                     children[parent].append(key)
             old = found[key]
-            found[key] = Entry(old.path, entry.id or old.id, entry.description or old.description)
+            description = _joined(old.description, entry.description)
+            found[key] = Entry(old.path, entry.id or old.id, description)
 
         def walk(parent: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             for child in children[parent]:
@@ -207,6 +208,13 @@ class Taxonomy:
             for node, name in enumerate(self.names)
             if fold(text) in fold(name) or text == self.ids[node]
         ]
+
+
+def _joined(first: str, second: str) -> str:
+    """Two descriptions of one category. The second adds to the first, and undoes nothing."""
+    if not (first and second):
+        return first or second
+    return " | ".join(dict.fromkeys(part.strip() for part in f"{first}|{second}".split("|")))
 
 
 def split_path(text: str) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ CONSTANT_SHARE = 1e-10
 HALF_FAMILIAR_ROWS = 0.5
 # Labels that are spread over fewer classes than this were picked for those, and tell little of
 # the others. The model is then more cautious, by up to the second figure.
-BROAD_CLASSES, MAX_CAUTION = 10, 3.5
+BROAD_CLASSES, MAX_CAUTION = 12, 4.0
 # What a few labels teach is trusted less than the names, whose gates start at 1, until held-out
 # rows say more. These are the gates of the classes' shares and of each view's network.
 SHARES_GATE, FIRST_VIEW_GATE, OTHER_VIEW_GATE = 0.6, 0.4, 0.2
@@ -225,12 +225,13 @@ class Deep(Classifier):
 
     def _estimate_prior(self, problem: Problem) -> None:
         """People label what catches their eye, so the rest tell the classes' shares too."""
-        self.prior_ = self._given_prior()
         if self.names and problem.unlabelled:
             rows = problem.unlabelled[sample_rows(len(problem.unlabelled), self.max_unlabelled)]
             x = to_tensor(rows.read(), problem.device)
             problem.views.patterns(x)  # for its refusal of huge values
             expected = self._zero_shot(x).sum(0).softmax(1).mean(0).cpu().numpy()
+            # A guess counts for less if the user has corrected that guess in the training rows.
+            expected *= np.where(self.counts_ > 0, 1, 1 - self.familiar_**self.caution_)
             self.prior_ = self.prior_ + min(len(rows), UNLABELLED_WEIGHT) * expected
 
     def _name_match(self, x: Tensor) -> dict[int, Tensor]:
@@ -265,8 +266,9 @@ class Deep(Classifier):
         sampled = sample_rows(len(problem.y), SAMPLE_ROWS)
         sample = to_tensor(problem.rows[sampled].read(), problem.device)
         self._estimate_scale(sample)
-        self._estimate_prior(problem)
+        self.prior_ = self._given_prior()
         self._estimate_familiarity(sample)
+        self._estimate_prior(problem)
         self._estimate_centres(sample, to_tensor(problem.y[sampled], problem.device))
 
         epochs = self.epochs
