@@ -110,7 +110,8 @@ def declared_lines(cells: Iterable[str]) -> list[str]:
 def shown_paths(items: pd.DataFrame) -> list[str]:
     """Each item's path as tables hold it; blank for one that was given in memory."""
     in_memory = items.get("_in_memory", [""] * len(items))
-    return ["" if flag else written_name(path) for path, flag in zip(items["path"], in_memory)]
+    pairs = zip(items["path"].tolist(), np.asarray(in_memory, object).tolist())
+    return [written_name(path) if path and not flag else "" for path, flag in pairs]
 
 
 def from_files(paths: Sequence[str], ids: Sequence[str]) -> pd.DataFrame:

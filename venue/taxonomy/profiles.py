@@ -6,7 +6,7 @@ That of the built-in categories is in `looks/`. A user's is in the category's de
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -128,7 +128,8 @@ def _sensitive_names() -> frozenset[str]:
     return frozenset(map(fold, _read(SENSITIVE_FILE)["categories"]))
 
 
-def sensitive_nodes(taxonomy: Taxonomy) -> list[int]:
+@lru_cache(maxsize=8)
+def sensitive_nodes(taxonomy: Taxonomy) -> tuple[int, ...]:
     """The nodes whose label could hurt a person, and all that lie under them, in any tree."""
     tree = foursquare()
     built_in_name = dict(zip(tree.ids, tree.names))
@@ -138,7 +139,7 @@ def sensitive_nodes(taxonomy: Taxonomy) -> list[int]:
         for name, identifier, text in zip(taxonomy.names, taxonomy.ids, taxonomy.descriptions)
     ]
     lineages = enumerate(taxonomy.lineages)
-    return [node for node, lineage in lineages if any(is_marked[one] for one in lineage)]
+    return tuple(node for node, lineage in lineages if any(is_marked[one] for one in lineage))
 
 
 class NoPlacePrompts(NamedTuple):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,12 +64,13 @@ class Taxonomy:
                 yield from walk(child)
 
         number = {key: node for node, key in enumerate(walk(()))}
-        return cls(
+        tree = cls(
             tuple(found[key].path[0] for key in number),
             tuple(number.get(key[:-1], ROOT) for key in number),
             tuple(found[key].id for key in number),
             tuple(found[key].description for key in number),
         )
+        return _shared(tree)
 
     @classmethod
     def from_paths(cls, paths: Iterable[str]) -> Taxonomy:
@@ -81,6 +82,10 @@ class Taxonomy:
 
     def __repr__(self) -> str:
         return f"Taxonomy({len(self)} nodes)"
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Taxonomy:
+        """It never changes, and scikit-learn would copy it for every fit."""
+        return self
 
     def entries(self) -> list[Entry]:
         """What `from_entries` needs to rebuild this tree."""
@@ -97,12 +102,13 @@ class Taxonomy:
         """The tree of all answers: this one, and `No place` after it. No node's number changes."""
         if self.no_place is not None:
             return self
-        return Taxonomy(
+        grown = Taxonomy(
             (*self.names, NO_PLACE),
             (*self.parents, ROOT),
             (*self.ids, ""),
             (*self.descriptions, ""),
         )
+        return _shared(grown)
 
     @property
     def places(self) -> list[int]:
@@ -208,6 +214,12 @@ class Taxonomy:
             for node, name in enumerate(self.names)
             if fold(text) in fold(name) or text == self.ids[node]
         ]
+
+
+@lru_cache(maxsize=8)
+def _shared(tree: Taxonomy) -> Taxonomy:
+    """An equal tree that was made lately, which has its paths and its lookup already."""
+    return tree
 
 
 def _joined(first: str, second: str) -> str:
