@@ -16,6 +16,8 @@ from venue.retrieval.queries import Query
 BLOCK_FRAMES = 1 << 15
 # A descendant is a narrower guess than the category's own name, and must match this much better.
 DESCENDANT_HANDICAP = 2.0
+# A card with a category's name on it matches far better than a picture of the place does.
+PLACELESS_WEIGHT = 3.0
 
 
 def combine(responses: Tensor, query: Query) -> Tensor:
@@ -40,7 +42,7 @@ class FrameIndex:
 
     A response is a frame's logit for a detector, less the log of its summed odds for the
     `background` detectors. That makes responses comparable between frames. For a query that wants a
-    place, the log of the chance that the frame shows one is added.
+    place, a multiple of the log of the chance that the frame shows one is added.
     """
 
     def __init__(
@@ -77,7 +79,7 @@ class FrameIndex:
         positions = torch.tensor([position for position, _ in group], device=features.device)
         times = np.stack([frames.times for _, frames in group], axis=1)
         log_odds = self.detector.log_odds(features.flatten(0, 1).cpu().numpy())
-        place_level = level + level.new_tensor(np.logaddexp(0, log_odds))
+        place_level = level + level.new_tensor(PLACELESS_WEIGHT * np.logaddexp(0, log_odds))
         levels = torch.stack([level, place_level]).view(2, *features.shape[:2], 1)
         self.blocks.append(_Block(positions, features, levels, times))
 
