@@ -13,7 +13,7 @@ from venue.models import Deep
 from venue.taxonomy import Taxonomy, foursquare
 
 SEEDS = (0, 1, 2)
-TREE = foursquare()
+TREE = foursquare().with_no_place()
 
 
 def manifest(name):
