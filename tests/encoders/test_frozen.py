@@ -167,7 +167,7 @@ def test_weights_are_digested_again_only_when_they_change(tmp_path, modern, monk
 def test_prompts_follow_rules_and_are_encoded_once(modern, monkeypatch):
     tree, (home, beach) = read_label_set(["Home (private)", "Beach | sand"], foursquare())
     assert prompts(tree, home, Siglip.prompt_templates)[0] == "a photo of a private home."
-    assert prompts(tree, beach, Siglip.prompt_templates).count("sand") == 3
+    assert prompts(tree, beach, ["{name}", "{a_name}"]) == ["beach", "a beach", "sand", "sand"]
     encoder = make_encoder("visual", modern["visual"])
     first = encode_texts(encoder, ["one", "two"], "cpu")
     monkeypatch.setattr(encoder, "loaded", None)
