@@ -58,7 +58,7 @@ def decode_key_frames(folder):
 
 
 def encode_frames(count):
-    """SigLIP alone, on three frames a clip."""
+    """The default SigLIP alone, on three frames a clip."""
     encoder = make_encoder("visual", "siglip")
     network = encoder.loaded(encoder.load, find_device("auto"))
     frames = [np.zeros((3, 224, 224, 3), np.uint8)] * min(count, 10)
@@ -108,7 +108,44 @@ def on_media(count):
         lambda: venue.search(query, folder),
         lambda: "",
     )
+    if count == 10:
+        measure(
+            "predict --exact",
+            count,
+            ["predict", folder, "--exact"],
+            lambda: venue.predict(folder, exact=True),
+            lambda: "",
+            forget,
+        )
+        measure(
+            "run, classic",
+            20,
+            [
+                "run",
+                demo := make_demo(WORK / "demo", 20),
+                "-o",
+                fresh("run"),
+                "--recipe",
+                "classic",
+            ],
+            lambda: venue.run(demo, WORK / "run", recipe="classic"),
+            lambda: "",
+            forget,
+        )
+        forget()
+        embedding = seconds(lambda: venue.embed(folder))
+        row("embed", count, "", "", embedding, encode_frames(count))
     if count == 1:
+        model, upload = venue.load(), originals()[1].read_bytes()
+        model.predict(first)
+        row(
+            "a loaded model, new bytes",
+            1,
+            "",
+            "",
+            seconds(lambda: model.predict(upload)),
+            encode_frames(1),
+        )
         measure(
             "explain",
             1,
@@ -150,6 +187,20 @@ def on_features(count):
     )
 
 
+def with_many_classes(n_classes=2000, n_items=20_000):
+    random = np.random.default_rng(0)
+    y = random.integers(n_classes, size=n_items)
+    x = (0.2 * random.normal(size=(n_classes, 812))[y] + random.normal(size=(n_items, 812))).astype(
+        "f4"
+    )
+    names = np.array([f"class {number}" for number in range(n_classes)])
+    (tree := WORK / "many.txt").write_text("\n".join(names))
+    features = venue.Features({"visual": x}, labels=names[y])
+    ours = seconds(lambda: venue.train(features, method="ridge", taxonomy=tree))
+    peer = seconds(lambda: RidgeClassifier().fit(x, y))
+    row(f"train, ridge, {n_classes} classes", n_items, "", "", ours, peer)
+
+
 if __name__ == "__main__":
     os.environ["VENUE_CACHE"] = str(WORK / "cache")
     venue.explain(originals()[0], query="riding a carousel")  # downloads weights, encodes prompts
@@ -163,3 +214,4 @@ if __name__ == "__main__":
         on_media(count)
     for count in (1, 5000, 50_000):
         on_features(count)
+    with_many_classes()

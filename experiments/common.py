@@ -40,13 +40,14 @@ def data(name):
 
 
 def store(name):
-    """One of `STORES`, extracted if need be."""
+    """One of `STORES`, extracted if need be. Methods are compared on the exact encoders."""
     import venue
 
     manifest, options = STORES[name]
     taxonomy = data("sounds/taxonomy.txt") if name == "sounds" else None
-    venue.extract(data(manifest), WORK / "stores" / name, taxonomy=taxonomy, **options)
-    return WORK / "stores" / name
+    folder = WORK / "stores" / name
+    venue.extract(data(manifest), folder, taxonomy=taxonomy, exact=True, **options)
+    return folder
 
 
 def fresh(name):

@@ -13,7 +13,7 @@ import pandas as pd
 
 import venue
 from experiments import placeless, reposts
-from experiments.common import PEERS, WORK, data, header, main, row, store
+from experiments.common import PEERS, WORK, data, header, main, row
 from venue.evaluation.metrics import calibration_error
 from venue.taxonomy import foursquare, venue188
 from venue.taxonomy.profiles import sensitive_nodes
@@ -24,10 +24,10 @@ TREE = foursquare().with_no_place()
 MANIFESTS = {"scenes": "scenes/manifest.csv", "clips": "clips/split.csv"}
 
 
-def items_of(manifest, only_vine_labels=True):
+def items_of(manifest, only_vine_labels=True, split=SPLIT):
     """One split of a manifest, with absolute paths."""
     items = pd.read_csv(data(manifest), dtype=str, keep_default_na=False)
-    items = items[items["split"] == SPLIT]
+    items = items[items["split"] == split]
     if only_vine_labels:
         items = items[items["label"].isin(venue188())]
     if "path" in items:
@@ -121,7 +121,7 @@ def no_place():
             "caption", scenes, placeless.caption_over
         ),
     }
-    trained = venue.train(store("places"), labels="venue188")
+    trained = venue.train(data("places/manifest.csv"), labels="venue188")
     header("data", "items", "zero-shot", "trained on places")
     for name, items in cases.items():
         tables = venue.predict(items), trained.predict(items)

@@ -1,4 +1,4 @@
-"""Extraction and zero-shot prediction against plain scripts, as whole processes.
+"""Extraction against a plain script, as whole processes.
 
 AlexNet runs on random weights, which take as long as real ones.
 """
@@ -6,11 +6,8 @@ AlexNet runs on random weights, which take as long as real ones.
 import subprocess
 import sys
 
-import numpy as np
-import pandas as pd
 import torch
 
-import venue
 from data.make_demo import make_demo
 from experiments.common import (
     PEERS,
@@ -19,15 +16,11 @@ from experiments.common import (
     copies,
     cost,
     data,
-    forget_media,
     fresh,
     header,
     main,
     row,
 )
-from venue.encoders.prompts import encode_texts
-from venue.encoders.registry import make_encoder
-from venue.taxonomy import venue188
 
 
 def alexnet_weights():
@@ -87,40 +80,6 @@ def paper():
         row(name, ours.seconds, peer.seconds, peer.seconds / ours.seconds)
 
 
-def zero_shot():
-    """Zero-shot prediction over the 188 Vine labels, with weights and prompts cached"""
-    items = pd.read_csv(data("clips/manifest.csv"), dtype=str)
-    items = items[items["label"].isin(venue188())]
-    (labels := WORK / "labels.txt").write_text("\n".join(venue188()))
-    cache = WORK / "cache"
-    cost([*VENUE, "predict", vines()[0]], VENUE_CACHE=cache)
-    header(
-        "clips", "venue, s", "plain script, s", "times faster", "venue's accuracy", "the script's"
-    )
-    for chosen in (items[:1], items):
-        folder = copies("labelled", [data(f"clips/{path}") for path in chosen["path"]], len(chosen))
-        forget_media(cache)
-        ours = cost(
-            [*VENUE, "predict", folder, "-o", WORK / "ours.csv", "--device", "cpu"],
-            VENUE_CACHE=cache,
-        )
-        peer = cost([sys.executable, PEERS / "zero_shot.py", folder, labels, WORK / "peer.txt"])
-        answers = (
-            pd.read_csv(WORK / "ours.csv")["label"],
-            (WORK / "peer.txt").read_text().splitlines(),
-        )
-        scores = [100 * np.mean(chosen["label"].to_numpy() == np.array(said)) for said in answers]
-        row(len(chosen), ours.seconds, peer.seconds, peer.seconds / ours.seconds, *scores)
-    # The script's prompt on our features tells what fewer frames and lower precision cost.
-    dataset = venue.extract(folder, fresh("store"), audio="none")
-    prompts = [f"a photo taken at a {name.lower()}." for name in venue188()]
-    vectors = encode_texts(make_encoder("visual", "siglip"), prompts, "cpu")
-    answers = np.array(venue188())[(dataset.rows(["visual"]).read() @ vectors.T).argmax(1)]
-    print(
-        f"\nOur features with the script's prompt: {100 * np.mean(items['label'] == answers):.1f}"
-    )
-
-
 def memory():
     """The paper's recipe on generated two-second clips"""
     originals = sorted(make_demo(WORK / "demo", 20).with_name("clips").iterdir())
@@ -162,4 +121,4 @@ def rates():
 
 
 if __name__ == "__main__":
-    main(paper, zero_shot, memory, rates)
+    main(paper, memory, rates)

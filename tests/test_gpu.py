@@ -8,6 +8,7 @@ import venue
 from tests.generated import CPU, VIEWS, problem, thirds, vine_file
 from venue.datasets.store import open_store
 from venue.encoders.autoencoder import Autoencoder
+from venue.encoders.registry import make_encoder
 from venue.models import METHODS, Ridge
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -71,9 +72,19 @@ def test_a_method_agrees_and_its_model_loads_on_the_other_device(tmp_path, metho
 
 
 @needs_cuda
+def test_the_fast_encoder_agrees_and_ignores_its_batch(modern):
+    frames = np.random.default_rng(0).integers(256, size=(40, 32, 32, 3), dtype="u1")
+    encoder = make_encoder("visual", modern["visual"])
+    on_cpu, on_gpu = encoder.load(CPU), encoder.load(torch.device("cuda"))
+    [together] = on_gpu([frames])
+    assert np.median((together * on_cpu([frames])[0]).sum(axis=1)) > 0.99
+    np.testing.assert_array_equal(on_gpu([frames[35:36]])[0], together[35:36])
+
+
+@needs_cuda
 def test_extraction_and_search(tmp_path, demo, modern):
     for device in ("cpu", "cuda"):
-        venue.extract(demo, tmp_path / device, device=device, **modern)
+        venue.extract(demo, tmp_path / device, exact=True, device=device, **modern)
     stores = [open_store(str(tmp_path / device)) for device in ("cpu", "cuda")]
     for modality in modern:
         a, b = (store.rows([modality]).read() for store in stores)

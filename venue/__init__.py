@@ -23,6 +23,9 @@ visual, audio, text
     switches the modality off.
 weights
     A file of weights for "alexnet" or "timm:NAME".
+exact
+    The full picture encoder on every sampled frame, in place of the fast default. A store and a
+    model remember theirs.
 device
     "auto", "cpu" or "cuda".
 workers

@@ -93,7 +93,7 @@ def test_siglip_matches_transformers(photo, modern):
     processor = SiglipImageProcessor(size={"height": 32, "width": 32})
     pixels = processor(Image.open(photo), return_tensors="pt").pixel_values
     expected = SiglipModel.from_pretrained(modern["visual"]).vision_model(pixels).pooler_output
-    assert cosine(extracted(photo, visual=modern["visual"]), expected) > 0.999
+    assert cosine(extracted(photo, visual=modern["visual"], exact=True), expected) > 0.999
 
 
 @torch.no_grad()

@@ -51,12 +51,12 @@ def unit(vectors):
 def test_siglip_follows_its_preprocessor(tmp_path, photo, modern, monkeypatch, settings):
     from transformers import SiglipImageProcessor, SiglipModel
 
-    monkeypatch.setattr("venue.encoders.siglip.fastest_dtype", lambda device: torch.float32)
+    monkeypatch.setattr("venue.encoders.towers.loading.fastest_dtype", lambda device: torch.float32)
     settings = settings | {"size": {"height": 32, "width": 32}}
     folder = copied(modern["visual"], tmp_path, {"preprocessor_config.json": settings})
     pixels = SiglipImageProcessor.from_pretrained(folder)(Image.open(photo), return_tensors="pt")
     expected = SiglipModel.from_pretrained(folder).vision_model(**pixels).pooler_output
-    encoder = make_encoder("visual", folder)
+    encoder = make_encoder("visual", folder).exact()
     [ours] = encoder.load(CPU)([decode(str(photo), encoder.sampling, None).frames])
     np.testing.assert_allclose(ours, unit(expected), atol=3e-3)
 

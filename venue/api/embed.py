@@ -21,6 +21,7 @@ def embed(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -32,7 +33,8 @@ def embed(
     ----------
     data
         The items; see `help(venue)`.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
 
     Returns
@@ -43,7 +45,7 @@ def embed(
     """
     settings = Settings.among(locals())
     source = read(data, settings, needs_labels=False)
-    dataset = features_of(source, source.in_split(), settings)
+    dataset = features_of(source, source.in_split(), settings, frames=False)
     arrays = {
         modality: np.asarray(dataset.rows([modality]).read())
         for modality in dataset.encoders

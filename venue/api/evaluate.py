@@ -54,6 +54,7 @@ def evaluate(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -88,7 +89,8 @@ def evaluate(
         Whether to put the paper's figures beside the scores.
     tree_groups, tree_weights
         The TRUMANN authors' `tree_group.pkl` and `tree_weight.pkl`.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
     """
     settings = Settings.among(locals())
@@ -114,7 +116,8 @@ def evaluate(
         source = read(data, settings)
         source.check_outputs(outputs, weights, tree_groups, tree_weights)
         plan = Plan.of(source, folds, shots, choose_seeds(seed, seeds))
-        dataset = features_of(source, plan.roles.everyone, settings)
+        frames = any(one.needs_frames for one in chosen)
+        dataset = features_of(source, plan.roles.everyone, settings, frames=frames)
         report_faults(dataset, plan.roles)
 
         comparison = Comparison(dataset, plan, relate(dataset, plan.roles), settings)

@@ -44,6 +44,7 @@ def explain(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -67,7 +68,8 @@ def explain(
         More concepts by which to name shots: a list, or a file of one a line.
     cut
         Whether to write the key shots as MP4 files too. That needs the `ffmpeg` program.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
     """
     settings = Settings.among(locals())
@@ -93,10 +95,10 @@ def explain(
             raise VenueError("an array of frames cannot be cut. Give its clip, or leave --cut out.")
         source.check_outputs(evidence_files(Path(output), cut), weights, add_concepts)
     if query is None:
-        pipeline, dataset = chosen_model.open(source, THE_ITEM, settings)
+        pipeline, dataset = chosen_model.open(source, THE_ITEM, settings, frames=True)
         found = for_prediction(pipeline, dataset, bank, settings)
     else:
-        dataset = features_of(source, THE_ITEM, settings, MATCHED_MODALITIES)
+        dataset = features_of(source, THE_ITEM, settings, MATCHED_MODALITIES, frames=True)
         index = Index(dataset, THE_ITEM, settings, bank, ocr)
         found = for_query(index, index.queries.make(query, concepts), settings)
 

@@ -36,6 +36,7 @@ def extract(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -55,7 +56,8 @@ def extract(
         `(i, n)` does the i-th of n parts, counted from 0.
     model, method
         With a model, `output` is a Vine `.h5` file, which gets that model's views of the items.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
 
     Returns

@@ -23,6 +23,7 @@ def load(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
 ) -> Pipeline: ...
@@ -36,6 +37,7 @@ def load(
     visual: Choice | None = None,
     audio: Choice | None = None,
     text: Choice | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
 ) -> ZeroShot: ...
@@ -51,6 +53,7 @@ def load(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
 ) -> Model:
@@ -64,7 +67,7 @@ def load(
         The class of a method of your own, as `module:Class`, if its module is not imported yet.
     labels
         The zero-shot model's classes: "venue188" (the default), "all", a file of names or a list.
-    taxonomy, visual, audio, text, weights, device, workers
+    taxonomy, visual, audio, text, weights, exact, device, workers
         Shared options, which then hold for the model's every call; see `help(venue)`.
     """
     defaults = Settings.among(locals())

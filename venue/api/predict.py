@@ -36,6 +36,7 @@ def predict(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -61,7 +62,8 @@ def predict(
         How many labels each item gets.
     min_confidence
         The mass that `confident_label` must reach.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
 
     Returns

@@ -58,6 +58,7 @@ def run(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -73,7 +74,8 @@ def run(
         The folder for `model`, `split.csv`, `predictions.csv` and the report of `evaluate`.
     method
         The method to train, as in `train`.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
     """
     if output is None:
@@ -86,7 +88,7 @@ def run(
     source.check_outputs([split_file, predictions_file, *report_files(folder)], weights)
     check_model_folder(folder / "model")
     roles, is_split_given = Roles.of(source), has_split(source)
-    dataset = features_of(source, source.in_split(), settings)
+    dataset = features_of(source, source.in_split(), settings, frames=chosen.needs_frames)
     relations = relate(dataset, roles)
     if not is_split_given:
         dataset.items = dataset.items.assign(split=_new_split(dataset, roles, relations, seed))
@@ -101,6 +103,7 @@ def run(
         audio=audio,
         text=text,
         weights=weights,
+        exact=exact,
         device=device,
         seed=seed,
         ray=ray,

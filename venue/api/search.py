@@ -61,7 +61,7 @@ class Scope(NamedTuple):
         chosen = source.in_split(self.split)
         if self.model is None:
             bank = ConceptBank(self.add_concepts)
-            dataset = features_of(source, chosen, settings, MATCHED_MODALITIES)
+            dataset = features_of(source, chosen, settings, MATCHED_MODALITIES, frames=True)
             return Index(dataset, chosen, settings, bank, self.ocr)
         pipeline, dataset = self.model.open(source, chosen, settings.over(self.model.defaults))
         return ModelIndex(dataset, chosen, pipeline)
@@ -90,6 +90,7 @@ def open_index(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -122,6 +123,7 @@ def search(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -149,7 +151,8 @@ def search(
         More concepts for the bank: a list, or a file of one a line.
     ocr
         Whether to match on-screen text too.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
 
     Returns

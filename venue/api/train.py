@@ -39,6 +39,7 @@ def train(
     audio: Choice | None = None,
     text: Choice | None = None,
     weights: PathLike | None = None,
+    exact: bool = False,
     device: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -64,7 +65,8 @@ def train(
         Whether to search the method's grid.
     tree_groups, tree_weights
         The TRUMANN authors' `tree_group.pkl` and `tree_weight.pkl`.
-    captions, taxonomy, label_base, recipe, visual, audio, text, weights, device, workers, seed, ray
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
     """
     settings = Settings.among(locals())
@@ -81,7 +83,7 @@ def train(
 
     source = read(data, settings, labels)
     roles = choose_roles(source, chosen, shots, seed)
-    dataset = features_of(source, roles.everyone, settings)
+    dataset = features_of(source, roles.everyone, settings, frames=chosen.needs_frames)
     report_faults(dataset, roles)
 
     knows_names = chosen.estimator.starts_from_names and with_text_side(dataset.encoders)

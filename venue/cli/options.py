@@ -59,6 +59,10 @@ _SHARED: dict[str, tuple[Any, Any]] = {
         Annotated[int | None, Option(min=0, max=1, help="Where a Vine file's labels start.")],
         None,
     ),
+    "exact": (
+        Annotated[bool, Option("--exact", help="The full encoder on every sampled frame; slower.")],
+        False,
+    ),
     "device": (Annotated[str, Option(help="auto, cpu or cuda.")], "auto"),
     "workers": (
         Annotated[int | None, Option(min=1, help="Decoding processes; one a core by default.")],

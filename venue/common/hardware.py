@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+GPU_BATCH_ROWS = 32
 
 
 def count_cores() -> int:
@@ -151,6 +152,21 @@ def driver_device(name: str) -> str:
 def find_device(name: str) -> torch.device:
     """The one device to train or score on."""
     return find_devices(name)[0]
+
+
+def rows_at_once(device: torch.device) -> int:
+    """How many rows of a network's input take no longer than one: a core's each, or a batch."""
+    import torch
+
+    return torch.get_num_threads() if device.type == "cpu" else GPU_BATCH_ROWS
+
+
+def is_fastest_in_8_bits(device: torch.device) -> bool:
+    """Whether this is an x86 processor with AVX2 or better, and torch has its integer kernels."""
+    import torch
+
+    has_kernels = torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+    return device.type == "cpu" and has_kernels
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:

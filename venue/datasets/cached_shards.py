@@ -4,13 +4,20 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from venue.datasets import shard_files, storage
 from venue.datasets.cache import Lease
 from venue.datasets.shard_files import Contents
-from venue.datasets.shards import DamagedShardError, Places, ShardSet
+from venue.datasets.shards import INDEX_AFTER, DamagedShardError, Places, ShardSet
+
+
+@lru_cache(4 * INDEX_AFTER)
+def _remembered_contents(url: str, width: int, name: str) -> Contents | None:
+    """A shard never changes, and a loaded model would open the newest ones at every call."""
+    return ShardSet(url, width)._read_contents(name)
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class CachedShards(ShardSet):
 
     def _read_contents(self, name: str) -> Contents | None:
         try:
-            return super()._read_contents(name)
+            return _remembered_contents(self.url, self.width, name)
         except DamagedShardError:
             storage.remove(f"{self.url}/{name}")
             return None

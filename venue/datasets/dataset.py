@@ -16,6 +16,8 @@ MODALITIES = ("visual", "audio", "text")
 """Those that media and captions give. Arrays may have any others."""
 ARRAYS = "vine"
 """The encoder's name for features of unknown origin: a Vine file's, or a user's arrays."""
+FAST = "fast"
+"""The key in the identity of an encoder that takes shortcuts, which --exact would turn off."""
 Identity = dict[str, Any]
 """What fixes an encoder's output: its name, source, revision, preprocessing and views."""
 
@@ -29,6 +31,9 @@ def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> s
     """How the encoder behind some features differs from the one that is needed, if it does."""
     held, wanted = without_source(held), without_source(wanted)
     for key in ["name", "views", *held, *wanted]:
+        if key == FAST and (key in held) != (key in wanted):
+            had, needed = ("without", "with") if key in held else ("with", "without")
+            return f"its {modality} features were made {had} --exact, and not {needed} it"
         if held.get(key) != wanted.get(key):
             return f"its {modality} encoder has {key} {held.get(key)}, not {wanted.get(key)}"
     return ""

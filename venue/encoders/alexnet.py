@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from venue.common.errors import VenueError
 from venue.common.hardware import fastest_dtype
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 WEIGHTS_FILE = "alexnet-owt-7be5be79.pth"
 WIDTH = 4096
+# With more, the layers' outputs no longer stay in the cache.
+FRAMES_A_CORE = 8
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -43,7 +46,28 @@ class AlexNet(Encoder):
         model.classifier = model.classifier[:-1]  # less the layer that names ImageNet's classes
         dtype = fastest_dtype(device)
         model = model.eval().to(device, dtype, memory_format=torch.channels_last)
-        return frame_network(model, IMAGENET_MEAN, IMAGENET_STD, device, dtype)
+        is_slow = device.type == "cpu" and dtype == torch.float32
+        forward = _for_plain_processors(model) if is_slow else model
+        return frame_network(forward, IMAGENET_MEAN, IMAGENET_STD, device, dtype)
+
+
+def _for_plain_processors(model: Any) -> Callable[[torch.Tensor], torch.Tensor]:
+    """The same function with fewer multiplications, and a few frames to a core at a time."""
+    import torch
+
+    from venue.common.cores import one_to_a_core
+    from venue.encoders.winograd import WinogradConvolution
+
+    for number, layer in enumerate(model.features):
+        if isinstance(layer, torch.nn.Conv2d) and layer.stride == (1, 1):
+            model.features[number] = WinogradConvolution(layer)
+    convolve = torch.inference_mode()(model.features.forward)
+
+    def forward(pixels: torch.Tensor) -> torch.Tensor:
+        maps = torch.cat(list(one_to_a_core(convolve, pixels.split(FRAMES_A_CORE))))
+        return model.classifier(maps.flatten(1))
+
+    return forward
 
 
 def _download() -> str:

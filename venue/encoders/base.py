@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -14,7 +15,7 @@ import numpy as np
 from venue.common.errors import VenueError
 from venue.common.files import fingerprint
 from venue.common.plugins import reference_of
-from venue.datasets.dataset import Identity
+from venue.datasets.dataset import FAST, Identity
 from venue.media import DECODING_VERSION
 from venue.media.sampling import Sampling
 
@@ -26,7 +27,11 @@ Network = Callable[[Sequence[Any]], Sequence[np.ndarray]]
 Pooling = Callable[[np.ndarray], np.ndarray]
 """Maps a clip's frames (n_frames, width) to its vector (width,)."""
 
-CPU_BATCH_FRAMES, GPU_BATCH_FRAMES = 32, 512
+IsClear = Callable[[np.ndarray], bool]
+"""Whether the frames (n_frames, width) that were read so far, in that order, tell the place."""
+
+CPU_BATCH_FRAMES, GPU_BATCH_FRAMES = 64, 512
+SHORTCUTS_VERSION = 1
 
 _loaded: dict[tuple[str, str, str], Any] = {}
 
@@ -73,12 +78,14 @@ class Encoder:
     """The cosine of its output and a prompt's vector, times this, is a calibrated logit."""
     takes_weights: ClassVar[bool] = False
     """Whether --weights may name its file of weights."""
+    is_fast = False
+    """Whether it gives up a little accuracy for speed, which --exact turns off."""
     fitted_on_top: ClassVar[Fitted | None] = None
     """The encoder that a model fits after this one."""
 
     code_version: ClassVar[str] = ""
     """A user's class is known by its code, unless it sets this and changes it with its output."""
-    unrecorded: ClassVar[tuple[str, ...]] = ("source", "revision", "mark")
+    unrecorded: ClassVar[tuple[str, ...]] = ("source", "revision", "mark", "is_fast")
     """Attributes and globals of a user's class that do not change its output, such as a counter."""
     mark: Mark | None = None
     """Set by the registry on a user's encoder. A built-in one is known by its name."""
@@ -97,8 +104,18 @@ class Encoder:
     def remake(cls, source: str, identity: Identity) -> Self:
         """The encoder that `identity` records, with its weights at `source`."""
         if identity["revision"] and "revision" in inspect.signature(cls).parameters:
-            return cls(source, revision=identity["revision"])
-        return cls.make(source)
+            encoder = cls(source, revision=identity["revision"])
+        else:
+            encoder = cls.make(source)
+        return encoder if FAST in identity else encoder.exact()
+
+    def exact(self) -> Self:
+        """The same encoder without its shortcuts."""
+        if not self.is_fast:
+            return self
+        twin = copy(self)
+        twin.is_fast = False
+        return twin
 
     @classmethod
     def source_with_weights(cls, source: str, weights: str) -> str:
@@ -129,6 +146,8 @@ class Encoder:
         }
         if self.sampling or self.rate:
             identity["decoding"] = DECODING_VERSION
+        if self.is_fast:
+            identity[FAST] = SHORTCUTS_VERSION
         if self.mark:
             # Sources are never compared, so a class may move from a notebook to a module.
             place = ":".join(filter(None, [reference_of(type(self)), self.source]))
@@ -142,6 +161,10 @@ class Encoder:
     def load_pooling(self, device: torch.device) -> Pooling:
         """Build what makes one vector of a clip's frames. By default it is their mean."""
         return lambda frames: frames.mean(axis=0)
+
+    def load_stopping(self, device: torch.device) -> IsClear | None:
+        """Build what ends the reading of a short clip. By default every frame is read."""
+        return None
 
     def load_text(self, device: torch.device) -> Network:
         """Build the network that puts text into this encoder's space, if it has one."""
@@ -168,9 +191,12 @@ def frame_network(
     std: Sequence[float],
     device: torch.device,
     dtype: torch.dtype,
+    magnifies_rounding: bool = False,
 ) -> Network:
     """Run an image model over the frames of many clips, in batches that cross clips."""
     import torch
+
+    from venue.encoders.batching import independently
 
     scale = 1 / (255 * torch.tensor(std, device=device))
     offset = -255 * torch.tensor(mean, device=device) * scale
@@ -181,13 +207,20 @@ def frame_network(
         rows = torch.addcmul(offsets, scales, pixels.flatten(2).to(dtype))
         return rows.view(pixels.shape).permute(0, 3, 1, 2)
 
+    def on_pixels(pixels: torch.Tensor) -> torch.Tensor:
+        return forward(normalised(pixels))
+
+    def in_batches(pixels: torch.Tensor) -> torch.Tensor:
+        size = CPU_BATCH_FRAMES if device.type == "cpu" else GPU_BATCH_FRAMES
+        return torch.cat(list(map(on_pixels, pixels.split(size))))
+
+    run = independently(on_pixels, device) if magnifies_rounding else in_batches
+
     @torch.inference_mode()
     def encode(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
         # Bytes cross to the device, a quarter of the floats' size, and stay channels-last.
         pixels = torch.from_numpy(np.concatenate(clips)).to(device)
-        size = CPU_BATCH_FRAMES if device.type == "cpu" else GPU_BATCH_FRAMES
-        parts = [forward(normalised(part)) for part in pixels.split(size)]
-        features = torch.cat(parts).float().cpu().numpy()
+        features = run(pixels).float().cpu().numpy()
         ends = np.cumsum([len(clip) for clip in clips])
         return np.split(features, ends[:-1])
 

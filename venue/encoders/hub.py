@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from venue.common.errors import VenueError
 from venue.common.files import fingerprint
 from venue.encoders.base import Encoder
+from venue.encoders.hub_parts import MEGABYTE, download_part, part_path
 from venue.encoders.weights import INDEX_FILE, remembered_digest, weight_parts, weights_file
 
 log = logging.getLogger(__name__)
@@ -17,13 +18,17 @@ log = logging.getLogger(__name__)
 # Only safetensors are fetched or loaded: other weight files are pickles.
 _DIGESTED = ["model*.safetensors", "*config.json", "tokenizer.json"]
 _FETCHED = [*_DIGESTED, INDEX_FILE]
+_SETTINGS = ["*config.json"]
 
 
-def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple[Path, str]:
+def locate(
+    source: str, revision: str = "", also: tuple[str, ...] = (), with_weights: bool = True
+) -> tuple[Path, str]:
     """The folder that holds a model, and its revision: a commit, or a digest of a local folder.
 
     The hub is asked only for a model that is not cached. Another program may have cached the
-    weights alone, so `also` names the other files that are needed.
+    weights alone, so `also` names the other files that are needed. Without `with_weights`, only
+    those and the settings are fetched.
     """
     folder = Path(source)
     if folder.is_dir():
@@ -38,45 +43,55 @@ def locate(source: str, revision: str = "", also: tuple[str, ...] = ()) -> tuple
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    request = {"repo_id": source, "revision": revision or None, "allow_patterns": _FETCHED}
+    patterns = _FETCHED if with_weights else [*_SETTINGS, *also]
+    request = {"repo_id": source, "revision": revision or None, "allow_patterns": patterns}
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(**request, local_files_only=True))
-        if not _missing(folder, also):
+        if not _missing(folder, also, with_weights):
             return folder, folder.name
-    try:
+    with _downloading(source):
         with disable_progress_bars():
             files = snapshot_download(**request, dry_run=True)
         size = sum(file.file_size for file in files if file.will_download)
-        log.info("Downloading %s (%.0f MB) from Hugging Face, once.", source, size / 1e6)
+        if size >= MEGABYTE:
+            log.info("Downloading %s (%.0f MB) from Hugging Face, once.", source, size / MEGABYTE)
         folder = Path(snapshot_download(**request))
+    if missing := _missing(folder, with_weights=with_weights):
+        raise VenueError(f'"{source}" has no {missing[0]}, and pickled weights are not loaded.')
+    return folder, folder.name
+
+
+@contextmanager
+def _downloading(source: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise VenueError(
             f'"{source}" is not cached and could not be downloaded: {str(error).splitlines()[0]}\n'
             "Check the name and the network, give a local folder, or use --recipe classic."
         ) from None
-    if missing := _missing(folder):
-        raise VenueError(f'"{source}" has no {missing[0]}, and pickled weights are not loaded.')
-    return folder, folder.name
 
 
-def _missing(folder: Path, also: tuple[str, ...] = ()) -> list[str]:
-    settings = [folder / name for name in ("config.json", *also)]
-    needed = [*settings, *weight_parts(weights_file(folder))]
+def _missing(folder: Path, also: tuple[str, ...] = (), with_weights: bool = True) -> list[str]:
+    needed = [folder / name for name in ("config.json", *also)]
+    needed += weight_parts(weights_file(folder)) if with_weights else []
     return [path.name for path in needed if not path.exists()]
 
 
 class HubEncoder(Encoder):
-    """An encoder whose network comes from transformers."""
+    """An encoder whose weights are saved as transformers saves them."""
 
     default_source: ClassVar[str]
     model_types: ClassVar[tuple[str, ...]]
     other_files: ClassVar[tuple[str, ...]] = ("tokenizer.json",)
+    fetches_parts: ClassVar[bool] = False
+    """Whether it waits with fetching weights, and then takes only those that it needs."""
     unrecorded = ("_folder",)
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         source = source or self.default_source
         source = str(Path(source).absolute()) if Path(source).is_dir() else source
-        self._folder, revision = locate(source, revision, self.other_files)
+        self._folder, revision = locate(source, revision, self.other_files, not self.fetches_parts)
         super().__init__(source, revision)
         self.config = self.read_json("config.json")
         if self.config.get("model_type") not in self.model_types:
@@ -90,7 +105,17 @@ class HubEncoder(Encoder):
         """The weights on this machine, which in a cluster may not be the one that found them."""
         if self._folder.is_dir():
             return self._folder
-        return locate(self.source, self.revision, self.other_files)[0]
+        return locate(self.source, self.revision, self.other_files, not self.fetches_parts)[0]
+
+    def files_of_part(self, prefix: str) -> list[Path]:
+        """Files that hold the tensors whose names start with `prefix`, fetched if need be."""
+        if not Path(self.source).is_dir() and _missing(self.folder):
+            part = part_path(self.source, self.revision, prefix)
+            with _downloading(self.source):
+                if part.exists() or download_part(self.source, self.revision, prefix):
+                    return [part]
+            locate(self.source, self.revision)
+        return weight_parts(weights_file(self.folder))
 
     def read_json(self, name: str) -> Any:
         """One of the model's settings files, or nothing if it has none of that name."""
@@ -135,6 +160,8 @@ class HubEncoder(Encoder):
         """The model's tokenizer, set to truncate and to pad."""
         from tokenizers import Tokenizer
 
+        if not (self.folder / "tokenizer.json").exists():
+            locate(self.source, self.revision, ("tokenizer.json",), with_weights=False)
         if not (self.folder / "tokenizer.json").exists():
             raise VenueError(f'"{self.source}" has no tokenizer.json.')
         tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from venue.common.errors import VenueError
-from venue.common.hardware import fastest_dtype
-from venue.encoders.base import Network, Pooling, frame_network
+from venue.encoders.base import IsClear, Network, Pooling
+from venue.encoders.clear_place import ClearPlace
 from venue.encoders.hub import HubEncoder
 from venue.encoders.no_place import NoPlaceDetector
 from venue.media.sampling import Interpolation, Sampling
@@ -34,11 +33,18 @@ _INTERPOLATIONS: dict[int, Interpolation] = {1: "lanczos", 2: "bilinear", 3: "bi
 
 
 class Siglip(HubEncoder):
-    """Unit vectors of one frame every two seconds, from a fixed-size SigLIP or SigLIP 2 model."""
+    """Unit vectors of one frame every two seconds, from a fixed-size SigLIP or SigLIP 2 model.
+
+    Unless it is made `exact`, it merges tokens, multiplies in 8 bits where that is fastest, and
+    leaves a short clip once its place is clear.
+    """
 
     name = "siglip"
     default_source = "google/siglip2-base-patch16-224"
     model_types = ("siglip",)
+    other_files = ()
+    fetches_parts = True
+    is_fast = True
     prompt_templates = ("a photo of {a_name}.",)
     logit_scale = 105.0  # SigLIP's own temperature
 
@@ -79,38 +85,22 @@ class Siglip(HubEncoder):
         return super().preprocessing() | {"mean": self.mean, "std": self.std}
 
     def load(self, device: torch.device) -> Network:
-        from torch.nn.functional import normalize
-        from transformers import SiglipVisionModel
+        from venue.encoders.towers.loading import picture_network
 
-        dtype = fastest_dtype(device)
-        model = self.pretrained(SiglipVisionModel, dtype=dtype).to(device)
-
-        def forward(pixels: torch.Tensor) -> torch.Tensor:
-            return normalize(model(pixel_values=pixels).pooler_output.float())
-
-        return frame_network(forward, self.mean, self.std, device, dtype)
+        return picture_network(self, self.mean, self.std, device, self.is_fast)
 
     def load_pooling(self, device: torch.device) -> Pooling:
         """Frames that show no place do not vote."""
         return NoPlaceDetector.of(self, str(device)).pool
 
+    def load_stopping(self, device: torch.device) -> IsClear | None:
+        return ClearPlace.of(self, str(device)) if self.is_fast else None
+
     def load_text(self, device: torch.device) -> Network:
         """The text side, which puts prompts into the frames' space."""
-        import torch
-        from transformers import SiglipTextModel
+        from venue.encoders.towers.loading import text_network
 
-        model = self.pretrained(SiglipTextModel, dtype=fastest_dtype(device)).to(device)
-        # It was trained on lower-case text, padded to full length and not masked.
-        tokenizer = self.tokenizer(model.config.max_position_embeddings, pad_to_max=True)
-
-        @torch.inference_mode()
-        def encode(prompts: Sequence[str]) -> list[np.ndarray]:
-            tokens = tokenizer.encode_batch([prompt.lower() for prompt in prompts])
-            ids = torch.tensor([row.ids for row in tokens], device=device)
-            vectors = model(input_ids=ids).pooler_output.float()
-            return list(torch.nn.functional.normalize(vectors).cpu().numpy())
-
-        return encode
+        return text_network(self, device, is_fast=False)
 
 
 def _normalisation(settings: dict[str, Any]) -> tuple[list[float], list[float]]:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from venue.common.rows import slices
 from venue.encoders.base import Encoder, Fitted, Network
 from venue.encoders.captions import name_emoji, tidy
 from venue.encoders.prompts import mean_vectors, unit
@@ -17,8 +16,6 @@ from venue.encoders.siglip import Siglip
 
 if TYPE_CHECKING:
     import torch
-
-CPU_BATCH_CAPTIONS, GPU_BATCH_CAPTIONS = 32, 512
 
 
 def remarks() -> list[list[str]]:
@@ -37,6 +34,7 @@ class SiglipCaptions(Encoder):
     prompt_templates = ("{name}", "at the {name}")
     logit_scale = 16.0
     fitted_on_top = Fitted.NGRAMS
+    is_fast = True
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         self.siglip = Siglip(source, revision)
@@ -47,17 +45,22 @@ class SiglipCaptions(Encoder):
         return {"without": "languages"}
 
     def load(self, device: torch.device) -> Network:
-        text_side = self.siglip.loaded(self.siglip.load_text, device)
+        from venue.encoders.towers.loading import text_network
+
+        if self.is_fast:
+            text_side = text_network(self.siglip, device, is_fast=True)
+        else:
+            text_side = self.siglip.loaded(self.siglip.load_text, device)
         languages, _ = np.linalg.qr(mean_vectors(self.siglip, remarks(), str(device)).T)
-        size = CPU_BATCH_CAPTIONS if device.type == "cpu" else GPU_BATCH_CAPTIONS
 
         def encode(captions: Sequence[str]) -> list[np.ndarray]:
             texts = [name_emoji(tidy(caption).replace("#", "")) for caption in captions]
-            vectors = np.vstack([text_side(texts[part]) for part in slices(len(texts), size)])
+            vectors = np.array(text_side(texts))
             return list(unit(vectors - vectors @ languages @ languages.T))
 
         return encode
 
     def load_text(self, device: torch.device) -> Network:
-        """Prompts go through the same network as captions."""
-        return self.loaded(self.load, device)
+        """Prompts go through the same network as captions, but never in 8 bits."""
+        exact = self.exact()
+        return exact.loaded(exact.load, device)

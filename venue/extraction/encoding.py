@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from venue.common.hardware import rows_at_once
 from venue.datasets.content import file_stamp
 from venue.datasets.dataset import Frames
 from venue.datasets.shard_files import Record
-from venue.encoders.base import Encoder, Network, Pooling
+from venue.encoders.base import Encoder, IsClear, Network, Pooling
 from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.extraction.decoders import Failure
+from venue.extraction.shortcuts import Reading
 from venue.media.decode import Media
 
 if TYPE_CHECKING:
@@ -35,6 +37,9 @@ class Loaded(NamedTuple):
     encoder: Encoder
     network: Network
     pool: Pooling
+    is_clear: IsClear | None
+    frames_at_once: int
+    """How many frames take no longer than one, where a clip may be left early."""
 
     @classmethod
     def on(cls, encoder: Encoder, device: torch.device | None) -> Loaded:
@@ -46,7 +51,14 @@ class Loaded(NamedTuple):
                 f"returned {network!r} from `load`. Return a function of a batch of inputs.",
             )
         pool = encoder.loaded(encoder.load_pooling, device)  # type: ignore[arg-type]
-        return cls(encoder, lambda inputs: as_arrays(encoder, network(inputs), len(inputs)), pool)
+        is_clear = encoder.loaded(encoder.load_stopping, device)  # type: ignore[arg-type]
+
+        def checked(inputs: Sequence[Any]) -> Sequence[np.ndarray]:
+            return as_arrays(encoder, network(inputs), len(inputs))
+
+        return cls(
+            encoder, checked, pool, is_clear, rows_at_once(device) if is_clear and device else 1
+        )
 
     def on_captions(self, captions: Sequence[str]) -> Sequence[np.ndarray]:
         """The vectors of captions as they were typed."""
@@ -81,15 +93,6 @@ def _vector_record(encoder: Encoder, key: str, output: np.ndarray | Failure) -> 
     return Record(key, output)
 
 
-def _picture_record(
-    loaded: Loaded, key: str, output: np.ndarray, media: Media, keep_frames: bool
-) -> Record:
-    """The record of a picture's frames (n_frames, width), and of the vector that they give."""
-    check_shape(loaded.encoder, output, len(media.times))
-    frames = Frames(media.times, output, media.duration) if keep_frames else None
-    return Record(key, loaded.pool(output), frames, signature=media.signature)
-
-
 def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
     """What was decoded must not be stored under the key of other content."""
     if job.stamp and file_stamp(job.input) != job.stamp:
@@ -104,33 +107,63 @@ def encode_captions(batch: Sequence[Job], loaded: Loaded) -> list[Record]:
 
 
 def encode_media(
-    batch: Sequence[tuple[Job, Media | Failure]], loaded: dict[str, Loaded], keep_frames: bool
+    batch: Sequence[tuple[Job, Media | Failure]],
+    loaded: dict[str, Loaded],
+    keep_frames: bool,
+    needs_frames: bool,
 ) -> dict[str, list[Record]]:
     """A record for each file and each modality wanted of it."""
     batch = [(job, _unless_changed(job, media)) for job, media in batch]
-    records = {}
-    for modality in loaded:
-        files = [(job.key, media) for job, media in batch if modality in job.modalities]
-        records[modality] = _encode_modality(modality, files, loaded[modality], keep_frames)
+    records: dict[str, list[Record]] = {modality: [] for modality in loaded}
+    for modality, network in loaded.items():
+        usable = {}
+        for job, media in batch:
+            if modality not in job.modalities:
+                continue
+            if isinstance(media, Failure):
+                records[modality].append(_vector_record(network.encoder, job.key, media))
+            elif (media.frames if modality == "visual" else media.sound) is None:
+                records[modality].append(Record(job.key, error=media.errors.get(modality, "")))
+            else:
+                usable[job.key] = media
+        if modality == "visual":
+            records[modality] += _encode_pictures(usable, network, keep_frames, needs_frames)
+        else:
+            records[modality] += _encode_sounds(usable, network)
     return records
 
 
-def _encode_modality(
-    modality: str, files: Sequence[tuple[str, Media | Failure]], loaded: Loaded, keep_frames: bool
+def _encode_sounds(files: dict[str, Media], loaded: Loaded) -> list[Record]:
+    outputs = run_network(loaded.network, [media.sound for media in files.values()])
+    return [_vector_record(loaded.encoder, key, output) for key, output in zip(files, outputs)]
+
+
+def _encode_pictures(
+    files: dict[str, Media], loaded: Loaded, keep_frames: bool, needs_frames: bool
 ) -> list[Record]:
-    encoder, network = loaded.encoder, loaded.network
-    records, usable, signals = [], [], []
-    for key, media in files:
-        if isinstance(media, Failure):
-            records.append(_vector_record(encoder, key, media))
-        elif (signal := media.frames if modality == "visual" else media.sound) is None:
-            records.append(Record(key, error=media.errors.get(modality, "")))
-        else:
-            usable.append((key, media))
-            signals.append(signal)
-    for (key, media), output in zip(usable, run_network(network, signals)):
-        if modality == "visual" and not isinstance(output, Failure):
-            records.append(_picture_record(loaded, key, output, media, keep_frames))
-        else:
-            records.append(_vector_record(encoder, key, output))
+    readings = {key: Reading(media, loaded.is_clear) for key, media in files.items()}
+    failures = _read(readings, loaded, needs_frames)
+    records = [_vector_record(loaded.encoder, key, failure) for key, failure in failures.items()]
+    for key, media in files.items():
+        if key not in failures:
+            features = readings[key].every_frame() if keep_frames else None
+            frames = None if features is None else Frames(media.times, features, media.duration)
+            vector = loaded.pool(readings[key].counted())
+            records.append(Record(key, vector, frames, signature=media.signature))
     return records
+
+
+def _read(readings: dict[str, Reading], loaded: Loaded, every_frame: bool) -> dict[str, Failure]:
+    """Encode the frames that the clips lack, in rounds, until they lack none or have failed."""
+    failures: dict[str, Failure] = {}
+    while waiting := [key for key in readings if key not in failures and readings[key].lacking()]:
+        n_spare = max(0, loaded.frames_at_once // len(waiting) - 1)
+        wanted = [readings[key].lacking(None if every_frame else n_spare) for key in waiting]
+        inputs = [readings[key].inputs(frames) for key, frames in zip(waiting, wanted)]
+        for key, frames, output in zip(waiting, wanted, run_network(loaded.network, inputs)):
+            if isinstance(output, Failure):
+                failures[key] = output
+            else:
+                check_shape(loaded.encoder, output, len(frames))
+                readings[key].add(frames, output)
+    return failures

@@ -37,7 +37,14 @@ def extract_into_store(
     if is_whole:
         key_log.merge()
     sets = stored.shard_sets(url, identities)
-    extractor = Extractor(encoders, sets, settings.local_device, settings.workers, frames)
+    extractor = Extractor(
+        encoders,
+        sets,
+        settings.local_device,
+        settings.workers,
+        needs_frames=frames,
+        keep_frames=frames,
+    )
     count = extract_pending(items.iloc[mine], extractor, cluster)
     log.info("Extracted %d files and captions; the rest were already stored.", count)
 

@@ -21,9 +21,10 @@ from venue.extraction.worker import Request
 
 # The most work that a kill can lose, and the most rows in a shard.
 FLUSH_SECONDS, SHARD_ROWS = 3.0, 4096
-# About 32 frames at a time on a CPU, and 400 on a GPU.
-CPU_BATCH_BYTES, GPU_BATCH_BYTES = 4 << 20, 64 << 20
-BATCH_CAPTIONS = 512
+# About 28 frames at a time for each core of a CPU, and 400 on a GPU.
+BATCH_BYTES_A_CORE, GPU_BATCH_BYTES = 4 << 20, 64 << 20
+# A few seconds' work.
+CAPTIONS_A_CORE, GPU_BATCH_CAPTIONS = 32, 512
 # So that one batch is gathered while another is encoded.
 LANES_PER_GPU = 2
 
@@ -67,6 +68,9 @@ class Extractor:
     device: str = "auto"
     workers: int | None = None
     keep_frames: bool = True
+    """Whether to store the features of each frame, for the clips of which all were encoded."""
+    needs_frames: bool = True
+    """Whether to encode all frames, also after a clip's vector is settled."""
 
     def run(self, jobs: Sequence[Job], advance: Advance = lambda steps: None) -> int:
         """Do the jobs, and return how many they were."""
@@ -86,8 +90,10 @@ class Extractor:
 
     def _captions(self, jobs: Sequence[Job], writer: ShardWriter, advance: Advance) -> None:
         encoder = self.encoders["text"]
-        loaded = Loaded.on(encoder, self._devices([encoder])[0])
-        for batch in (jobs[part] for part in slices(len(jobs), BATCH_CAPTIONS)):
+        device = self._devices([encoder])[0]
+        loaded = Loaded.on(encoder, device)
+        size = GPU_BATCH_CAPTIONS if _is_gpu(device) else CAPTIONS_A_CORE * count_cores()
+        for batch in (jobs[part] for part in slices(len(jobs), size)):
             writer.add({"text": encode_captions(batch, loaded)})
             advance(len(batch))
 
@@ -101,8 +107,12 @@ class Extractor:
         # Decoding starts first, and fills its queue while torch and the weights load.
         with decoding(requests, n_workers, code) as decoded:
             devices = self._devices(encoders.values())
-            on_gpu = devices[0] is not None and devices[0].type == "cuda"
-            batch_bytes = GPU_BATCH_BYTES if on_gpu else CPU_BATCH_BYTES
+            on_gpu = _is_gpu(devices[0])
+            batch_bytes = (
+                GPU_BATCH_BYTES
+                if on_gpu
+                else min(BATCH_BYTES_A_CORE * count_cores(), GPU_BATCH_BYTES)
+            )
             lanes = [
                 {name: Loaded.on(encoder, device) for name, encoder in encoders.items()}
                 for device in devices
@@ -113,7 +123,7 @@ class Extractor:
                 batch = decoded.take(batch_bytes)
                 if batch is None:
                     return None
-                return len(batch), encode_media(batch, lane, self.keep_frames)
+                return len(batch), encode_media(batch, lane, self.keep_frames, self.needs_frames)
 
             with ThreadPoolExecutor(len(lanes)) as pool:
                 running = {pool.submit(step, lane): lane for lane in lanes}
@@ -125,6 +135,10 @@ class Extractor:
                             n_files, records = result
                             writer.add(records)
                             advance(n_files)
+
+
+def _is_gpu(device: Any) -> bool:
+    return device is not None and device.type == "cuda"
 
 
 def _prepare_for_workers(encoder: Encoder) -> Prepare | None:

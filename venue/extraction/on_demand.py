@@ -10,7 +10,6 @@ from venue.datasets import cache, stored
 from venue.datasets.dataset import ARRAYS, MODALITIES, Dataset, Identity, misfit
 from venue.datasets.items import possible_modalities
 from venue.datasets.source import Source
-from venue.encoders import registry
 from venue.encoders.base import Encoder
 from venue.extraction.local import Extractor
 from venue.extraction.planning import add_keys, extract_pending
@@ -26,11 +25,14 @@ def features_of(
     modalities: Collection[str] | None = None,
     trained_on: dict[str, Identity] | None = None,
     untaught: Collection[str] = (),
+    *,
+    frames: bool,
 ) -> Dataset:
     """A dataset of all the source's items, in which those at `chosen` have their features.
 
     `modalities` leaves the others out. With a model's encoders as `trained_on`, the features are
-    those that the model can read, and those of its `untaught` modalities.
+    those that the model can read, and those of its `untaught` modalities. `frames` says whether
+    each frame's features will be asked for, or only each item's.
     """
     if source.features is None:
         possible = possible_modalities(source.items)
@@ -42,11 +44,11 @@ def features_of(
 
     if source.features is None:
         encoders = {name: settings.encoder(name, (trained_on or {}).get(name)) for name in used}
-        dataset = _extract_to_cache(source, chosen, encoders, settings)
+        dataset = _extract_to_cache(source, chosen, encoders, settings, frames)
     else:
         dataset = source.features.restricted(used)
         for name, identity in dataset.encoders.items():
-            registry.check_choice(name, identity, settings.choice(name, identity), source.name)
+            settings.check(name, identity, source.name)
     dataset.taxonomy, dataset.manifest = source.taxonomy, source.manifest
     dataset.cluster = settings.cluster
     if trained_on is not None:
@@ -84,7 +86,11 @@ def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterabl
 
 
 def _extract_to_cache(
-    source: Source, chosen: np.ndarray, encoders: dict[str, Encoder], settings: Settings
+    source: Source,
+    chosen: np.ndarray,
+    encoders: dict[str, Encoder],
+    settings: Settings,
+    frames: bool,
 ) -> Dataset:
     root, cap, lease = cache.features_folder(), cache.cap_bytes(), cache.Lease()
     identities = {name: encoder.identity for name, encoder in encoders.items()}
@@ -93,7 +99,9 @@ def _extract_to_cache(
     cluster = None if source.spool else settings.cluster
     items = add_keys(source.items, chosen, key_log, cluster)
     key_log.merge()
-    extractor = Extractor(encoders, sets, settings.local_device, settings.workers)
+    extractor = Extractor(
+        encoders, sets, settings.local_device, settings.workers, needs_frames=frames
+    )
     extract_pending(items.iloc[chosen], extractor, cluster)
     dataset = stored.StoredDataset(source.name, items, source.taxonomy, identities, sets)
     if dataset.pending[chosen].any():

@@ -47,7 +47,7 @@ def pending_jobs(items: pd.DataFrame, extractor: Extractor) -> list[Job]:
         keys = items[KEY_COLUMNS[modality]].to_numpy()
         inputs = items["caption" if modality == "text" else "path"].to_numpy()
         stamps = np.full(len(keys), "") if modality == "text" else items["_stamp"].to_numpy()
-        done = shards.done(keys.tolist(), extractor.keep_frames and modality == "visual")
+        done = shards.done(keys.tolist(), extractor.needs_frames and modality == "visual")
         for position in np.flatnonzero(~done & (keys != "")):
             key = keys[position]
             job = wanted.get(key, Job(key, inputs[position], (), stamps[position]))

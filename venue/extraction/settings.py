@@ -9,7 +9,7 @@ from typing import Any, Self
 from venue.common.errors import VenueError, unknown_choice
 from venue.common.files import PathLike
 from venue.common.hardware import driver_device, find_devices
-from venue.datasets.dataset import MODALITIES, Identity
+from venue.datasets.dataset import FAST, MODALITIES, Identity
 from venue.datasets.reading import ReadOptions
 from venue.encoders import registry
 from venue.encoders.base import Encoder
@@ -29,6 +29,7 @@ class Settings(ReadOptions):
     audio: Choice | None = None
     text: Choice | None = None
     weights: PathLike | None = None
+    exact: bool = False
     device: str = "auto"
     workers: int | None = None
     seed: int = 0
@@ -91,9 +92,19 @@ class Settings(ReadOptions):
         choice = self.choice(modality, recorded)
         if recorded is None:
             default = registry.RECIPES[registry.DEFAULT_RECIPE][modality]
-            return registry.make_encoder(modality, choice or default, weights)
-        registry.check_choice(modality, recorded, choice, "the model or store")
+            encoder = registry.make_encoder(modality, choice or default, weights)
+            return encoder.exact() if self.exact else encoder
+        self.check(modality, recorded, "the model or store")
         return registry.remake_encoder(modality, recorded, choice, weights)
+
+    def check(self, modality: str, recorded: Identity, owner: str) -> None:
+        """Refuse options that contradict the features which `owner` has, or was trained on."""
+        registry.check_choice(modality, recorded, self.choice(modality, recorded), owner)
+        if self.exact and FAST in recorded:
+            raise VenueError(
+                f"{owner} was made without --exact, and keeps its encoder. "
+                "Leave that option out, or start again from the media with it."
+            )
 
 
 def _is_default(value: object, default: object) -> bool:

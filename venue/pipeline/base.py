@@ -38,8 +38,10 @@ class Model(ABC):
         """List the items under this model's tree."""
 
     @abstractmethod
-    def open(self, source: Source, chosen: np.ndarray, settings: Settings) -> Opened:
-        """Get the features that this model needs of the items `chosen`."""
+    def open(
+        self, source: Source, chosen: np.ndarray, settings: Settings, frames: bool = False
+    ) -> Opened:
+        """Get the features that this model needs of the items `chosen`, or with `frames` all."""
 
     def predict(
         self,
@@ -56,6 +58,7 @@ class Model(ABC):
         audio: Choice | None = None,
         text: Choice | None = None,
         weights: PathLike | None = None,
+        exact: bool = False,
         device: str = "auto",
         workers: int | None = None,
         seed: int = 0,

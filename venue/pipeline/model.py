@@ -81,10 +81,17 @@ class Pipeline(Model):
     def read(self, data: Data, settings: Settings, needs_labels: bool = False) -> Source:
         return read(data, settings, needs_labels=needs_labels, model_tree=self.taxonomy)
 
-    def open(self, source: Source, chosen: np.ndarray, settings: Settings) -> Opened:
+    def open(
+        self, source: Source, chosen: np.ndarray, settings: Settings, frames: bool = False
+    ) -> Opened:
         self.estimator.device = settings.local_device
         dataset = features_of(
-            source, chosen, settings, trained_on=self.featurizer.encoders, untaught=self.untaught
+            source,
+            chosen,
+            settings,
+            trained_on=self.featurizer.encoders,
+            untaught=self.untaught,
+            frames=frames or self.featurizer.steps > 1,
         )
         usable = with_text_side(dataset.encoders)
         added = {modality: usable[modality] for modality in self.untaught if modality in usable}

@@ -34,6 +34,11 @@ class Method(NamedTuple):
     estimator: Classifier
     grid: Grid
 
+    @property
+    def needs_frames(self) -> bool:
+        """Whether it reads a clip as a sequence of frames."""
+        return self.estimator.max_steps > 0
+
     @classmethod
     def given(cls, method: MethodChoice) -> "Method":
         """A method from a name, `module:Class`, or any scikit-learn classifier or its class."""

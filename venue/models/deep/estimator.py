@@ -87,7 +87,7 @@ class Deep(Classifier):
     completion : bool, default=False
         Whether a missing view's code is predicted from the others.
     learning_rate : float, default=0.04
-        Adam's step size.
+        Adam's step size. With over 4,096 training rows, it grows with the batches.
     epochs : int, default=None
         A fixed number of passes. By default it stops early on held-out rows.
     taxonomy : Taxonomy, default=None

@@ -22,6 +22,8 @@ T = TypeVar("T")
 MAX_EPOCHS = 60
 # Training stops when this many epochs have not lowered the held-out loss by this share.
 PATIENCE, LEAST_GAIN = 3, 1e-3
+# A larger batch has a steadier gradient, and its step grows with the root of its size.
+STEADY_BATCH_ROWS = 128
 # The moving average of the weights looks back about this far.
 AVERAGED_EPOCHS = 2
 # Calibration will scale the learned scores, so an epoch is judged at the best of these scales.
@@ -97,7 +99,8 @@ class Trainer:
         self, network: Network, batches: Batches, terms: Regularisation, schedule: Schedule
     ) -> None:
         self.network, self.batches, self.terms, self.schedule = network, batches, terms, schedule
-        self.optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
+        rate = schedule.learning_rate * max(1, batches.size / STEADY_BATCH_ROWS) ** 0.5
+        self.optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
         decay = 1 - 1 / (AVERAGED_EPOCHS * batches.n_steps)
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay)).eval()
         # The first update is a copy. Made now, it starts the average from the untrained network.

@@ -92,13 +92,23 @@ class LinearClassifier(Classifier):
             ("standardised valid", self._standardiser_key),
             lambda: self.standardise(to_tensor(x, problem.device)),
         )
-        return self.scores(standardised).argmax(1)
+        # The points of a grid that differ in `prior_weight` alone come in a row, with one `coef_`.
+        latest: dict[str, Any] = problem.remember("latest held-out scores", dict)
+        if latest.get("coef") is not self.coef_:
+            latest.update(coef=self.coef_, scores=self._centred_scores(standardised))
+        return self._with_prior(latest["scores"]).argmax(1)
 
     def scores(self, standardised: Tensor) -> Tensor:
         """The method's own, uncalibrated scores."""
-        coef = to_tensor(self.coef_, standardised.device)
-        intercept = to_tensor(self.intercept_, standardised.device)
-        return product(standardised, coef) + self.prior_weight * intercept.to(standardised.dtype)
+        return self._with_prior(self._centred_scores(standardised))
+
+    def _centred_scores(self, standardised: Tensor) -> Tensor:
+        return product(standardised, to_tensor(self.coef_, standardised.device))
+
+    def _with_prior(self, scores: Tensor) -> Tensor:
+        return scores + self.prior_weight * to_tensor(self.intercept_, scores.device).to(
+            scores.dtype
+        )
 
     def _evidence(self, x: Tensor) -> Tensor:
         return self.scores(self.standardise(x))[None]

@@ -1,0 +1,87 @@
+"""Linear layers in 8-bit integers, which an x86 processor multiplies twice as fast or more."""
+
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from venue.encoders.towers.blocks import Linear
+
+# Weights keep to 7 bits: AVX2 adds two products in 16, which 255 × 127 twice would overflow.
+LARGEST_WEIGHT, LARGEST_INPUT = 63, 255
+# A few channels are far larger than the rest, in the input or in the weights. This power of their
+# ratio moves from one to the other (Xiao and others, "SmoothQuant", 2023).
+SMOOTHING = 0.4
+TINY = 1e-12
+
+
+class Rounded(NamedTuple):
+    """The layer x ↦ (x·factors) @ (scales·codes)ᵀ + bias."""
+
+    factors: Tensor
+    codes: Tensor
+    scales: Tensor
+    bias: Tensor
+
+    @classmethod
+    def of(cls, layer: Linear, sample: Tensor) -> Self:
+        """Round a layer, given some typical inputs (n_tokens, n_inputs)."""
+        # At unit length, the few tokens that are hundreds of times longer count like any other.
+        input_sizes = F.normalize(sample).norm(dim=0) + TINY
+        # A channel that is quiet in the sample need not be so in every input.
+        input_sizes = (input_sizes / input_sizes.median()).clamp_min(1)
+        weight_sizes = layer.weight.square().mean(0).sqrt() + TINY
+        factors = (weight_sizes / input_sizes) ** SMOOTHING
+        weight = layer.weight / factors
+        scales = weight.abs().amax(1) / LARGEST_WEIGHT + TINY
+        return cls(
+            factors, weight.div_(scales[:, None]).round_().to(torch.int8), scales, layer.bias
+        )
+
+
+class EightBitLinear:
+    """Rounds each token of its input on a scale of its own, and multiplies in integers.
+
+    Before a GELU, the tokens of the one item (1, n_tokens, n_inputs) share a scale. They come from
+    a layer norm and are alike in size, and the kernel can then apply the GELU itself.
+    """
+
+    def __init__(self, layer: Rounded, has_gelu: bool) -> None:
+        self.factors, codes, self.scales, self.bias = layer
+        self.has_gelu = has_gelu
+        self.packed = torch.ops.onednn.qlinear_prepack(codes, None)
+        self.zero_points = torch.zeros(len(codes), dtype=torch.long)
+        self.row_sums = codes.sum(1, dtype=torch.int32) * self.scales
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = x * self.factors
+        over = (1, 2) if self.has_gelu else (2,)
+        least, most = x.amin(over, keepdim=True), x.amax(over, keepdim=True)
+        step = (most - least) / LARGEST_INPUT + TINY
+        # The conversion rounds down, so a half is added first.
+        levels = x.mul_(1 / step).add_(0.5 - least / step).to(torch.uint8)
+        if self.has_gelu:
+            bias = self.bias + float(least) * self.row_sums
+            return self._multiply(levels, float(step), bias, "gelu", "tanh")
+        products = self._multiply(levels, 1.0, None, "none", "")
+        return products.mul_(step).add_(self.bias).addcmul_(least, self.row_sums)
+
+    def _multiply(
+        self, levels: Tensor, step: float, bias: Tensor | None, activation: str, variant: str
+    ) -> Tensor:
+        return torch.ops.onednn.qlinear_pointwise(
+            qx=levels,
+            x_scale=step,
+            x_zero_point=0,
+            qw=self.packed,
+            w_scale=self.scales,
+            w_zero_point=self.zero_points,
+            bias=bias,
+            output_scale=1.0,
+            output_zero_point=0,
+            output_dtype=torch.float32,
+            post_op_name=activation,
+            post_op_args=[],
+            post_op_algorithm=variant,
+        )
