@@ -121,7 +121,7 @@ def no_place():
             "caption", scenes, placeless.caption_over
         ),
     }
-    trained = venue.train(data("places/manifest.csv"), labels="venue188")
+    trained = venue.train(data("places/manifest.csv"), labels="venue188", text="none")
     header("data", "items", "zero-shot", "trained on places")
     for name, items in cases.items():
         tables = venue.predict(items), trained.predict(items)

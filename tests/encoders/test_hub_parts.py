@@ -51,7 +51,7 @@ def hub(tmp_path, modern, monkeypatch):
 
 
 def pictures(source):
-    return make_encoder("visual", source).exact().load(CPU)([FRAMES])
+    return make_encoder("visual", source).without_shortcuts().load(CPU)([FRAMES])
 
 
 def test_each_tower_is_fetched_when_it_is_first_needed(hub, modern):
@@ -75,6 +75,18 @@ def test_a_broken_download_goes_on_where_it_stopped(hub, modern):
     hub.limit = np.inf
     np.testing.assert_array_equal(pictures("someone/siglip"), pictures(modern["visual"]))
     assert hub.sent < 1.1 * (hub.snapshot.parent / "vision_model.safetensors").stat().st_size
+
+
+def test_a_damaged_tower_is_fetched_again(hub):
+    expected, path = pictures("someone/siglip"), hub.snapshot.parent / "vision_model.safetensors"
+    whole, sent = path.read_bytes(), hub.sent
+    path.touch()
+    pictures("someone/siglip")
+    assert hub.sent == sent
+    for damaged in (whole[:-9999] + bytes(9999), whole[:9999]):
+        path.unlink()
+        path.write_bytes(damaged)
+        np.testing.assert_array_equal(pictures("someone/siglip"), expected)
 
 
 def test_weights_that_are_cached_whole_are_used(hub):

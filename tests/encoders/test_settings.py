@@ -56,7 +56,7 @@ def test_siglip_follows_its_preprocessor(tmp_path, photo, modern, monkeypatch, s
     folder = copied(modern["visual"], tmp_path, {"preprocessor_config.json": settings})
     pixels = SiglipImageProcessor.from_pretrained(folder)(Image.open(photo), return_tensors="pt")
     expected = SiglipModel.from_pretrained(folder).vision_model(**pixels).pooler_output
-    encoder = make_encoder("visual", folder).exact()
+    encoder = make_encoder("visual", folder).without_shortcuts()
     [ours] = encoder.load(CPU)([decode(str(photo), encoder.sampling, None).frames])
     np.testing.assert_allclose(ours, unit(expected), atol=3e-3)
 

@@ -47,7 +47,7 @@ def frames():
 def test_the_exact_towers_equal_transformers(deeper, frames, monkeypatch):
     monkeypatch.setattr(loading, "fastest_dtype", lambda device: torch.float32)
     model, folder = deeper
-    encoder = make_encoder("visual", folder).exact()
+    encoder = make_encoder("visual", folder).without_shortcuts()
     pixels = torch.tensor(frames).permute(0, 3, 1, 2) / 127.5 - 1
     ids = [row.ids for row in encoder.tokenizer(64, True).encode_batch(["sand", "a b c"])]
     outputs = model(input_ids=torch.tensor(ids), pixel_values=pixels)
@@ -60,7 +60,7 @@ def test_the_exact_towers_equal_transformers(deeper, frames, monkeypatch):
 def test_the_fast_tower_is_near_the_exact_one(deeper, frames, monkeypatch, in_8_bits):
     monkeypatch.setattr(loading, "is_fastest_in_8_bits", lambda device: in_8_bits)
     encoder = make_encoder("visual", deeper[1])
-    fast, exact = (one.load(CPU)([frames])[0] for one in (encoder, encoder.exact()))
+    fast, exact = (one.load(CPU)([frames])[0] for one in (encoder, encoder.without_shortcuts()))
     assert (fast @ exact.T).argmax(axis=1).tolist() == list(range(len(frames)))
     assert 0.97 < (fast * exact).sum(axis=1).min() < 1 - 1e-6
 

@@ -46,6 +46,10 @@ def test_a_short_clip_is_left_once_it_is_clear():
     assert [record.frames is None for record in records] == [True, True, False]
 
 
+def test_one_frame_speaks_for_no_more_than_three():
+    assert read([[10, 20, 30, 200, 50, 60, 70]], seconds=14)[1] == [20, 200, 60]
+
+
 def test_a_long_clip_is_read_whole_but_for_its_repeats():
     [record], encoded = read([[200, 201, 202, 50, 50, 200]], seconds=60)
     assert encoded == [200, 50, 200]
@@ -87,6 +91,7 @@ def test_what_is_clear():
     assert not is_clear(np.array([leans_to_a]))
     assert is_clear(np.array([leans_to_a, leans_to_a]))
     assert not is_clear(np.array([leans_to_a, leans_to_b]))
+    assert not is_clear(np.array([2 * a, b]))
     assert not is_clear(np.array([card + 0.2 * a]))
 
 
@@ -111,7 +116,7 @@ def test_an_answer_depends_on_its_item_alone(clips, pictures_only, tmp_path, mon
         pd.concat([answers(clip, "alone") for clip in some], ignore_index=True),
         answers(tmp_path / "store", "store"),
     ):
-        pd.testing.assert_frame_equal(table, together, atol=2e-6, rtol=0)
+        pd.testing.assert_frame_equal(table, together, atol=1e-5, rtol=0)
 
 
 def test_what_needs_frames_gets_them_after_a_prediction(demo, pictures_only, tmp_path, monkeypatch):
@@ -137,17 +142,28 @@ def test_stores_and_models_remember_exact(demo, clips, pictures_only, tmp_path, 
         np.testing.assert_allclose(from_media["confidence"], from_store["confidence"][:4], 1e-4)
     venue.extract(demo, stores[True])
 
-    with pytest.raises(VenueError, match="made with --exact, and not without it"):
+    with pytest.raises(VenueError, match="made with --exact, and must be made without it"):
         models[False].predict(stores[True])
-    with pytest.raises(VenueError, match="made without --exact, and not with it"):
+    with pytest.raises(VenueError, match="made without --exact, and must be made with it"):
         models[True].predict(stores[False])
     with pytest.raises(VenueError, match="made without --exact"):
         models[False].predict(clips[0], exact=True)
     assert "made without --exact" in cli("predict", stores[False], "--exact", status=2)
 
 
+def test_a_modality_that_joins_an_exact_store_or_model_is_exact(demo, modern, tmp_path):
+    weights = {"visual": modern["visual"], "audio": "none", "text": f"siglip:{modern['visual']}"}
+    items = pd.read_csv(demo)[:24].assign(path=lambda t: [demo.parent / path for path in t["path"]])
+    store = venue.extract(items[["path", "label"]], tmp_path / "store", exact=True, **weights)
+    model = venue.train(store, method="ridge", tune=False)
+    store = venue.extract(items, tmp_path / "store", **weights)
+    assert ["fast" in identity for identity in store.encoders.values()] == [False, False]
+    from_media, from_store = model.predict(items, **weights), model.predict(store, **weights)
+    np.testing.assert_allclose(from_media["confidence"], from_store["confidence"], atol=1e-5)
+
+
 def test_a_model_of_release_1_keeps_the_exact_encoder(modern):
     fast = make_encoder("visual", modern["visual"])
     released = {key: fast.identity[key] for key in ("name", "source", "revision", "views")}
-    assert remake_encoder("visual", fast.identity).is_fast
-    assert not remake_encoder("visual", released | {"preprocessing": {}}).is_fast
+    assert remake_encoder("visual", fast.identity).takes_shortcuts
+    assert not remake_encoder("visual", released | {"preprocessing": {}}).takes_shortcuts

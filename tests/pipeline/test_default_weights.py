@@ -7,9 +7,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 import venue
 from data.make_vectors import built_in_prompts, default_encoders
+from venue.encoders.hub import locate
 from venue.encoders.looks import class_looks, class_prior
 from venue.encoders.prompts import space_of, unit
 from venue.encoders.shipped import shipped_vectors
+from venue.encoders.siglip import Siglip
 from venue.media.decode import decode
 from venue.models.deep.names import match_names
 from venue.taxonomy import foursquare, venue188
@@ -32,6 +34,17 @@ def test_the_shipped_vectors_are_complete_and_are_the_models_own():
         network = encoder.loaded(encoder.load_text, torch.device("cpu"))
         fresh = np.array(network([texts[number] for number in chosen]))
         assert (fresh * unit(vectors[chosen])).sum(axis=1).min() > 0.998
+
+
+def test_a_folder_with_the_default_weights_gets_the_shipped_vectors():
+    folder, _ = locate(Siglip.default_source)
+    assert space_of(Siglip(str(folder))) == space_of(Siglip())
+
+
+def test_the_fast_default_is_near_the_exact_encoder(real_data):
+    photos = sorted((real_data / "scenes/photos").iterdir())[:6]
+    fast, exact = (venue.embed(photos, exact=exact)["visual"] for exact in (False, True))
+    assert 0.9 < (fast * exact).sum(axis=1).mean() < 0.99
 
 
 def test_text_and_blanks_are_no_place():

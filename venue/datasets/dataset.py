@@ -33,17 +33,19 @@ def mismatch(modality: str, held: Identity | None, wanted: Identity | None) -> s
     for key in ["name", "views", *held, *wanted]:
         if key == FAST and (key in held) != (key in wanted):
             had, needed = ("without", "with") if key in held else ("with", "without")
-            return f"its {modality} features were made {had} --exact, and not {needed} it"
+            return f"its {modality} features were made {had} --exact, and must be made {needed} it"
         if held.get(key) != wanted.get(key):
             return f"its {modality} encoder has {key} {held.get(key)}, not {wanted.get(key)}"
     return ""
 
 
 def misfit(modality: str, held: Identity | None, wanted: Identity | None) -> str:
-    """Like `mismatch`, but an encoder is still the same after its decoding has been corrected.
+    """Like `mismatch`, but an encoder is still the same after its decoding or shortcuts change.
 
     Such features are close enough for one model to read both, though not to share a store.
     """
+    if held and wanted and FAST in held and FAST in wanted:
+        held = held | {FAST: wanted[FAST]}
     if held and wanted and held.get("decoding") != wanted.get("decoding"):
         excused = {"decoding": None, "preprocessing": None}
         held, wanted = held | excused, wanted | excused

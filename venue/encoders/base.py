@@ -78,14 +78,14 @@ class Encoder:
     """The cosine of its output and a prompt's vector, times this, is a calibrated logit."""
     takes_weights: ClassVar[bool] = False
     """Whether --weights may name its file of weights."""
-    is_fast = False
+    takes_shortcuts = False
     """Whether it gives up a little accuracy for speed, which --exact turns off."""
     fitted_on_top: ClassVar[Fitted | None] = None
     """The encoder that a model fits after this one."""
 
     code_version: ClassVar[str] = ""
     """A user's class is known by its code, unless it sets this and changes it with its output."""
-    unrecorded: ClassVar[tuple[str, ...]] = ("source", "revision", "mark", "is_fast")
+    unrecorded: ClassVar[tuple[str, ...]] = ("source", "revision", "mark", "takes_shortcuts")
     """Attributes and globals of a user's class that do not change its output, such as a counter."""
     mark: Mark | None = None
     """Set by the registry on a user's encoder. A built-in one is known by its name."""
@@ -107,14 +107,14 @@ class Encoder:
             encoder = cls(source, revision=identity["revision"])
         else:
             encoder = cls.make(source)
-        return encoder if FAST in identity else encoder.exact()
+        return encoder if FAST in identity else encoder.without_shortcuts()
 
-    def exact(self) -> Self:
-        """The same encoder without its shortcuts."""
-        if not self.is_fast:
+    def without_shortcuts(self) -> Self:
+        """The same encoder as --exact gives it."""
+        if not self.takes_shortcuts:
             return self
         twin = copy(self)
-        twin.is_fast = False
+        twin.takes_shortcuts = False
         return twin
 
     @classmethod
@@ -126,6 +126,11 @@ class Encoder:
     def width(self) -> int:
         """The number of columns that it writes."""
         return sum(self.views.values())
+
+    @property
+    def text_revision(self) -> str:
+        """The revision under which its prompts' vectors are shipped and cached."""
+        return self.revision
 
     def preprocessing(self) -> dict[str, Any]:
         """Every setting that changes the output."""
@@ -146,7 +151,7 @@ class Encoder:
         }
         if self.sampling or self.rate:
             identity["decoding"] = DECODING_VERSION
-        if self.is_fast:
+        if self.takes_shortcuts:
             identity[FAST] = SHORTCUTS_VERSION
         if self.mark:
             # Sources are never compared, so a class may move from a notebook to a module.
@@ -191,9 +196,12 @@ def frame_network(
     std: Sequence[float],
     device: torch.device,
     dtype: torch.dtype,
-    magnifies_rounding: bool = False,
+    each_alone: bool = False,
 ) -> Network:
-    """Run an image model over the frames of many clips, in batches that cross clips."""
+    """Run an image model over the frames of many clips, in batches that cross clips.
+
+    With `each_alone`, no frame's output depends on its batch, not even by rounding.
+    """
     import torch
 
     from venue.encoders.batching import independently
@@ -214,7 +222,7 @@ def frame_network(
         size = CPU_BATCH_FRAMES if device.type == "cpu" else GPU_BATCH_FRAMES
         return torch.cat(list(map(on_pixels, pixels.split(size))))
 
-    run = independently(on_pixels, device) if magnifies_rounding else in_batches
+    run = independently(on_pixels, device) if each_alone else in_batches
 
     @torch.inference_mode()
     def encode(clips: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -39,10 +39,13 @@ class ClearPlace:
         real = frames[self.detector.log_odds(frames) < 0]  # a title card tells nothing
         if not len(real):
             return False
-        logits = self._logits(real)
-        if 1 / np.exp(logits - logits.max()).sum() >= CLEAR:
-            return True
-        return len(real) > 1 and bool(logits.argmax() == self._logits(real[:-1]).argmax())
+        place, is_likely = self._best(real)
+        each_alone = [self._best(frame[None]) for frame in real]
+        if any(is_sure and other != place for other, is_sure in each_alone):
+            return False  # the clip cuts between places
+        return is_likely or (len(real) > 1 and self._best(real[:-1])[0] == place)
 
-    def _logits(self, frames: np.ndarray) -> np.ndarray:
-        return self.places @ unit(frames.mean(axis=0, keepdims=True))[0] + self.log_prior
+    def _best(self, frames: np.ndarray) -> tuple[int, bool]:
+        """The likeliest place for the frames' mean, and whether it reaches `CLEAR`."""
+        logits = self.places @ unit(frames.mean(axis=0, keepdims=True))[0] + self.log_prior
+        return int(logits.argmax()), bool(1 / np.exp(logits - logits.max()).sum() >= CLEAR)

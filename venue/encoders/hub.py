@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from venue.common.errors import VenueError
 from venue.common.files import fingerprint
 from venue.encoders.base import Encoder
-from venue.encoders.hub_parts import MEGABYTE, download_part, part_path
+from venue.encoders.hub_parts import MEGABYTE, fetch_part
 from venue.encoders.weights import INDEX_FILE, remembered_digest, weight_parts, weights_file
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def locate(
         folder = Path(snapshot_download(**request, local_files_only=True))
         if not _missing(folder, also, with_weights):
             return folder, folder.name
-    with _downloading(source):
+    with _downloading(source, "" if with_weights else " and ".join(also)):
         with disable_progress_bars():
             files = snapshot_download(**request, dry_run=True)
         size = sum(file.file_size for file in files if file.will_download)
@@ -62,12 +62,13 @@ def locate(
 
 
 @contextmanager
-def _downloading(source: str) -> Iterator[None]:
+def _downloading(source: str, part: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub's client raises its HTTP library's errors too
+        what = f'the {part} of "{source}"' if part else f'"{source}"'
         raise VenueError(
-            f'"{source}" is not cached and could not be downloaded: {str(error).splitlines()[0]}\n'
+            f"{what} is not cached and could not be downloaded: {str(error).splitlines()[0]}\n"
             "Check the name and the network, give a local folder, or use --recipe classic."
         ) from None
 
@@ -110,9 +111,8 @@ class HubEncoder(Encoder):
     def files_of_part(self, prefix: str) -> list[Path]:
         """Files that hold the tensors whose names start with `prefix`, fetched if need be."""
         if not Path(self.source).is_dir() and _missing(self.folder):
-            part = part_path(self.source, self.revision, prefix)
-            with _downloading(self.source):
-                if part.exists() or download_part(self.source, self.revision, prefix):
+            with _downloading(self.source, prefix.rstrip(".")):
+                if part := fetch_part(self.source, self.revision, prefix):
                     return [part]
             locate(self.source, self.revision)
         return weight_parts(weights_file(self.folder))

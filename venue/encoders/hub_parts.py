@@ -4,11 +4,14 @@ import json
 import logging
 import os
 import struct
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from venue.common import progress
+from venue.common.files import file_digest, write_bytes
+from venue.datasets.content import file_stamp
 from venue.encoders.weights import SINGLE_FILE
 
 log = logging.getLogger(__name__)
@@ -26,32 +29,51 @@ class _Part(NamedTuple):
     stop: int
 
 
-def part_path(source: str, revision: str, prefix: str) -> Path:
-    """Where the tensors whose names start with `prefix` are kept, in Hugging Face's own cache."""
-    from huggingface_hub import cached_assets_path
+def fetch_part(source: str, revision: str, prefix: str) -> Path | None:
+    """A file of the tensors whose names start with `prefix`, in Hugging Face's cache of assets.
 
-    return cached_assets_path("venue", source, revision) / f"{prefix}safetensors"
-
-
-def download_part(source: str, revision: str, prefix: str) -> bool:
-    """Fetch those tensors to `part_path`, going on where a killed run stopped.
-
-    Returns False if they are not in one stretch of one file, so that they cannot be had alone.
+    A download goes on where a killed one stopped. Returns None if the tensors are not in one
+    stretch of one file, so that they cannot be had alone.
     """
     from filelock import FileLock
-    from huggingface_hub import HfFileSystem
+    from huggingface_hub import cached_assets_path
 
-    hub, remote = HfFileSystem(), f"{source}@{revision}/{SINGLE_FILE}"
-    path = part_path(source, revision, prefix)
+    path = cached_assets_path("venue", source, revision) / f"{prefix}safetensors"
+    if _is_whole(path):
+        return path
     with FileLock(path.with_suffix(".lock")):
-        if path.exists():  # another run was quicker
-            return True
+        if _is_whole(path):  # another run was quicker
+            return path
+        from huggingface_hub import HfFileSystem
+
+        hub, remote = HfFileSystem(), f"{source}@{revision}/{SINGLE_FILE}"
         if not hub.exists(remote) or (part := _find_part(hub, remote, prefix)) is None:
-            return False
+            return None
         size = (part.stop - part.start) / MEGABYTE
-        log.info("Downloading %s of %s (%.0f MB), once.", prefix.rstrip("."), source, size)
-        _append_rest(hub, remote, part, path.with_suffix(".partial"))
-        path.with_suffix(".partial").replace(path)
+        log.info("Downloading the %s of %s (%.0f MB), once.", prefix.rstrip("."), source, size)
+        partial = path.with_suffix(".partial")
+        _append_rest(hub, remote, part, partial)
+        _record(path, file_digest(partial), stamp="")
+        partial.replace(path)
+    return path
+
+
+def _record(path: Path, digest: str, stamp: str) -> None:
+    write_bytes(path.with_suffix(".json"), json.dumps({"sha256": digest, "stamp": stamp}).encode())
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether a file is as it was downloaded. It is read only if its size or times have changed."""
+    try:
+        record, stamp = json.loads(path.with_suffix(".json").read_bytes()), file_stamp(str(path))
+        if record["stamp"] == stamp:
+            return True
+        if record["sha256"] != file_digest(path):
+            return False
+    except (FileNotFoundError, ValueError, KeyError):
+        return False
+    with suppress(OSError):  # a shared cache may be read-only
+        _record(path, record["sha256"], stamp)
     return True
 
 

@@ -46,7 +46,7 @@ def prompts(taxonomy: Taxonomy, node: int, templates: Sequence[str]) -> list[str
 
 def space_of(encoder: Encoder) -> str:
     """A digest of all that decides where an encoder puts a text."""
-    space = [encoder.name, encoder.revision, *(encoder.mark or ())]
+    space = [encoder.name, encoder.text_revision, *(encoder.mark or ())]
     # How frames are sampled does not move a prompt, but how a sentence model pools does.
     if (encoder.mark or encoder.sampling is None) and encoder.preprocessing():
         space.append(fingerprint(encoder.preprocessing()))

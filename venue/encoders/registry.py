@@ -12,7 +12,7 @@ from venue.common.plugins import (
     offered_names,
     reference_of,
 )
-from venue.datasets.dataset import ARRAYS, Identity, misfit
+from venue.datasets.dataset import ARRAYS, FAST, Identity, misfit
 from venue.encoders import plugins
 from venue.encoders.base import Encoder
 from venue.encoders.checks import check_class, check_encoder, refusal
@@ -85,6 +85,7 @@ def remake_encoder(
     check_choice(modality, identity, choice, owner)
     if isinstance(choice, Encoder):
         encoder = make_encoder(modality, choice, weights)
+        encoder = encoder if FAST in identity else encoder.without_shortcuts()
     else:
         source = _parse(modality, choice)[1] if choice else ""
         remake = _remake_plugin if plugins.is_plugin(identity) else _remake_built_in

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,12 +12,19 @@ from venue.encoders.base import IsClear, Network, Pooling
 from venue.encoders.clear_place import ClearPlace
 from venue.encoders.hub import HubEncoder
 from venue.encoders.no_place import NoPlaceDetector
+from venue.encoders.weights import remembered_digest
 from venue.media.sampling import Interpolation, Sampling
 
 if TYPE_CHECKING:
     import torch
 
 PREPROCESSOR_FILE = "preprocessor_config.json"
+# The commit of the default weights whose prompts are shipped, and its files' SHA-256.
+DEFAULT_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+DEFAULT_DIGESTS = {
+    "model.safetensors": "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+    "tokenizer.json": "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+}
 # A config file leaves out the values that are transformers' defaults.
 DEFAULT_WIDTH, DEFAULT_SIDE = 768, 224
 # What transformers' SiglipImageProcessor does where its config is silent.
@@ -35,7 +43,7 @@ _INTERPOLATIONS: dict[int, Interpolation] = {1: "lanczos", 2: "bilinear", 3: "bi
 class Siglip(HubEncoder):
     """Unit vectors of one frame every two seconds, from a fixed-size SigLIP or SigLIP 2 model.
 
-    Unless it is made `exact`, it merges tokens, multiplies in 8 bits where that is fastest, and
+    Unless --exact is given, it merges tokens, multiplies in 8 bits where that is fastest, and
     leaves a short clip once its place is clear.
     """
 
@@ -44,7 +52,7 @@ class Siglip(HubEncoder):
     model_types = ("siglip",)
     other_files = ()
     fetches_parts = True
-    is_fast = True
+    takes_shortcuts = True
     prompt_templates = ("a photo of {a_name}.",)
     logit_scale = 105.0  # SigLIP's own temperature
 
@@ -81,26 +89,35 @@ class Siglip(HubEncoder):
             side, interpolation=interpolation, interval=2.0, min_frames=2, cut_borders=True
         )
 
+    @property
+    def text_revision(self) -> str:
+        """A folder that holds a copy of the default weights gets their shipped vectors."""
+        is_copy = Path(self.source).is_dir() and all(
+            (self.folder / name).exists() and remembered_digest(self.folder / name) == digest
+            for name, digest in DEFAULT_DIGESTS.items()
+        )
+        return DEFAULT_REVISION if is_copy else self.revision
+
     def preprocessing(self) -> dict[str, Any]:
         return super().preprocessing() | {"mean": self.mean, "std": self.std}
 
     def load(self, device: torch.device) -> Network:
         from venue.encoders.towers.loading import picture_network
 
-        return picture_network(self, self.mean, self.std, device, self.is_fast)
+        return picture_network(self, self.mean, self.std, device, self.takes_shortcuts)
 
     def load_pooling(self, device: torch.device) -> Pooling:
         """Frames that show no place do not vote."""
         return NoPlaceDetector.of(self, str(device)).pool
 
     def load_stopping(self, device: torch.device) -> IsClear | None:
-        return ClearPlace.of(self, str(device)) if self.is_fast else None
+        return ClearPlace.of(self, str(device)) if self.takes_shortcuts else None
 
     def load_text(self, device: torch.device) -> Network:
         """The text side, which puts prompts into the frames' space."""
         from venue.encoders.towers.loading import text_network
 
-        return text_network(self, device, is_fast=False)
+        return text_network(self, device, takes_shortcuts=False)
 
 
 def _normalisation(settings: dict[str, Any]) -> tuple[list[float], list[float]]:

@@ -34,12 +34,16 @@ class SiglipCaptions(Encoder):
     prompt_templates = ("{name}", "at the {name}")
     logit_scale = 16.0
     fitted_on_top = Fitted.NGRAMS
-    is_fast = True
+    takes_shortcuts = True
 
     def __init__(self, source: str = "", revision: str = "") -> None:
         self.siglip = Siglip(source, revision)
         super().__init__(self.siglip.source, self.siglip.revision)
         self.views = {"text": self.siglip.width}
+
+    @property
+    def text_revision(self) -> str:
+        return self.siglip.text_revision
 
     def preprocessing(self) -> dict[str, Any]:
         return {"without": "languages"}
@@ -47,8 +51,8 @@ class SiglipCaptions(Encoder):
     def load(self, device: torch.device) -> Network:
         from venue.encoders.towers.loading import text_network
 
-        if self.is_fast:
-            text_side = text_network(self.siglip, device, is_fast=True)
+        if self.takes_shortcuts:
+            text_side = text_network(self.siglip, device, takes_shortcuts=True)
         else:
             text_side = self.siglip.loaded(self.siglip.load_text, device)
         languages, _ = np.linalg.qr(mean_vectors(self.siglip, remarks(), str(device)).T)
@@ -62,5 +66,5 @@ class SiglipCaptions(Encoder):
 
     def load_text(self, device: torch.device) -> Network:
         """Prompts go through the same network as captions, but never in 8 bits."""
-        exact = self.exact()
+        exact = self.without_shortcuts()
         return exact.loaded(exact.load, device)

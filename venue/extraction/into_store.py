@@ -65,7 +65,7 @@ def _encoders(source: Source, url: str, settings: Settings) -> dict[str, Encoder
     """One for each modality of the items or the store. Unless one is named, the store's goes on."""
     held = store.read_header(url).encoders if store.is_store(url) else {}
     needed = possible_modalities(source.items) | set(held)
-    encoders = {}
+    settings, encoders = settings.beside(held), {}
     for name in MODALITIES:
         if name in needed and settings.uses(name):
             is_named = settings.choice(name) or (settings.weights and name == "visual")

@@ -43,7 +43,10 @@ def features_of(
     used = wanted if trained_on is None else _known_to_model(wanted, [*trained_on, *untaught])
 
     if source.features is None:
-        encoders = {name: settings.encoder(name, (trained_on or {}).get(name)) for name in used}
+        recorded = trained_on or {}
+        encoders = {
+            name: settings.beside(recorded).encoder(name, recorded.get(name)) for name in used
+        }
         dataset = _extract_to_cache(source, chosen, encoders, settings, frames)
     else:
         dataset = source.features.restricted(used)

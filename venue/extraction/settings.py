@@ -93,9 +93,17 @@ class Settings(ReadOptions):
         if recorded is None:
             default = registry.RECIPES[registry.DEFAULT_RECIPE][modality]
             encoder = registry.make_encoder(modality, choice or default, weights)
-            return encoder.exact() if self.exact else encoder
+            return encoder.without_shortcuts() if self.exact else encoder
         self.check(modality, recorded, "the model or store")
         return registry.remake_encoder(modality, recorded, choice, weights)
+
+    def beside(self, recorded: dict[str, Identity]) -> Self:
+        """These settings, for encoders that join those of a store or a model: exact if they are."""
+        is_exact = any(
+            registry.kind_of(modality, identity).takes_shortcuts and FAST not in identity
+            for modality, identity in recorded.items()
+        )
+        return replace(self, exact=True) if is_exact else self
 
     def check(self, modality: str, recorded: Identity, owner: str) -> None:
         """Refuse options that contradict the features which `owner` has, or was trained on."""

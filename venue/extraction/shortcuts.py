@@ -4,6 +4,8 @@ Which frames make the vector depends on the clip alone. Others may be encoded to
 because a core is free, but they never count.
 """
 
+from math import ceil
+
 import numpy as np
 
 from venue.encoders.base import IsClear
@@ -11,6 +13,8 @@ from venue.media.decode import Media
 
 # A longer clip may move from place to place, and is read across its length.
 SHORT_SECONDS = 15.0
+# One frame speaks for no more than this many, or a cutaway could decide a clip.
+MOST_SPOKEN_FOR = 3
 # A frame repeats another if no square of this side differs by more levels than this, on average.
 SQUARE_SIDE, REPEAT_LEVELS = 16, 4.0
 
@@ -52,7 +56,7 @@ class Reading:
         self.originals = find_originals(self.pixels) if is_clear else everyone
         may_stop = is_clear is not None and media.duration <= SHORT_SECONDS
         self.order = middle_first(self.n_frames) if may_stop else everyone
-        self.n_counted = 1 if may_stop else self.n_frames
+        self.n_counted = ceil(self.n_frames / MOST_SPOKEN_FOR) if may_stop else self.n_frames
         self.known: dict[int, np.ndarray] = {}
 
     def lacking(self, n_more: int | None = 0) -> list[int]:

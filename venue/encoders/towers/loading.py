@@ -35,7 +35,7 @@ def _read_parts(
     model: HubEncoder,
     side: str,
     device: torch.device,
-    is_fast: bool,
+    takes_shortcuts: bool,
     tower: Callable[..., Layer],
     samples: Callable[[], Sequence[Tensor]],
 ) -> _Parts:
@@ -43,7 +43,7 @@ def _read_parts(
     config = model.config.get(f"{side}_config", {})
     if (activation := config.get("hidden_act", ACTIVATION)) != ACTIVATION:
         raise VenueError(f'"{model.source}" has the hidden_act {activation}, not {ACTIVATION}.')
-    is_rounded, prefix = is_fast and is_fastest_in_8_bits(device), f"{side}_model."
+    is_rounded, prefix = takes_shortcuts and is_fastest_in_8_bits(device), f"{side}_model."
     dtype = torch.float32 if is_rounded else fastest_dtype(device)
     tensors, shape = Tensors(model.files_of_part(prefix), prefix, device, dtype), Shape.of(config)
     linears = Linears(tensors, shape)
@@ -61,7 +61,7 @@ def picture_network(
     mean: Sequence[float],
     std: Sequence[float],
     device: torch.device,
-    is_fast: bool,
+    takes_shortcuts: bool,
 ) -> Network:
     """From clips' frames to their unit vectors."""
 
@@ -70,12 +70,12 @@ def picture_network(
         pixels = (np.stack(sample_pictures(model.sampling.size)) / 255 - mean) / std
         return torch.tensor(pixels).float().permute(0, 3, 1, 2).split(1)
 
-    parts = _read_parts(model, "vision", device, is_fast, PictureTower, samples)
-    tower = PictureTower(*parts, merges=is_fast)
-    return frame_network(tower, mean, std, device, parts.tensors.dtype, magnifies_rounding=True)
+    parts = _read_parts(model, "vision", device, takes_shortcuts, PictureTower, samples)
+    tower = PictureTower(*parts, merges=takes_shortcuts)
+    return frame_network(tower, mean, std, device, parts.tensors.dtype, each_alone=True)
 
 
-def text_network(model: HubEncoder, device: torch.device, is_fast: bool) -> Network:
+def text_network(model: HubEncoder, device: torch.device, takes_shortcuts: bool) -> Network:
     """From texts to their unit vectors."""
     n_positions = model.config.get("text_config", {}).get("max_position_embeddings", TEXT_POSITIONS)
     # It was trained on lower-case text, padded to full length and not masked.
@@ -88,6 +88,6 @@ def text_network(model: HubEncoder, device: torch.device, is_fast: bool) -> Netw
     def samples() -> Sequence[Tensor]:
         return ids_of(SAMPLE_TEXTS).split(1)
 
-    tower = TextTower(*_read_parts(model, "text", device, is_fast, TextTower, samples))
+    tower = TextTower(*_read_parts(model, "text", device, takes_shortcuts, TextTower, samples))
     run = independently(tower, device)
     return lambda texts: list(run(ids_of(texts)).cpu().numpy())

@@ -15,11 +15,11 @@ from venue.common import progress
 from venue.common.cores import one_to_a_core
 from venue.common.files import atomically, fingerprint
 from venue.datasets.cache import features_folder
+from venue.datasets.content import file_stamp
+from venue.encoders.base import SHORTCUTS_VERSION
 from venue.encoders.towers.blocks import Layer, Linear, Linears
 from venue.encoders.towers.eight_bit import EightBitLinear, Rounded
 
-# Raise this when a change makes other numbers of the same weights.
-ROUNDING_VERSION = 1
 # In this last share of the blocks, a perceptron's hidden units run from 0.01 to over 1,000. The
 # layer that reads them stays in floating point, which costs little: few tokens are left there.
 DELICATE_SHARE = 0.25
@@ -32,7 +32,9 @@ def in_eight_bits(
     linears: Linears, build: Build, samples: Callable[[], Sequence[Tensor]], revision: str
 ) -> dict[str, Layer]:
     """The layers, rounded where they bear it. `samples` makes a few typical inputs of the tower."""
-    key = fingerprint([revision, linears.tensors.prefix, ROUNDING_VERSION])
+    # By the files' stamps, so that what was rounded from a damaged file goes with its repair.
+    stamps = [file_stamp(str(path)) for path in linears.tensors.paths]
+    key = fingerprint([revision, stamps, linears.tensors.prefix, SHORTCUTS_VERSION])
     path = Path(features_folder(), f"weights-{key[:16]}", f"{key}.safetensors")
     if (rounded := _read(path)) is None:
         rounded = _round(dict(linears), build, samples())

@@ -16,20 +16,21 @@ class Tensors:
     def __init__(
         self, paths: Sequence[Path], prefix: str, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self.folder, self.prefix, self.device, self.dtype = paths[0].parent, prefix, device, dtype
+        self.paths, self.prefix, self.device, self.dtype = paths, prefix, device, dtype
         self.files: dict[str, safe_open] = {}
         for path in paths:
             try:
                 file = safe_open(path, "pt")
             except SafetensorError as error:
-                raise VenueError(f"{path}: this file of weights is damaged: {error}") from None
+                message = f"{path}: these weights are damaged ({error}). Download them again."
+                raise VenueError(message) from None
             self.files |= dict.fromkeys(file.keys(), file)
 
     def as_saved(self, name: str) -> Tensor:
         """A tensor that stays on the disk, but for the parts that are used."""
         key = self.prefix + name
         if key not in self.files:
-            raise VenueError(f'"{self.folder}" lacks weights, such as {key}.')
+            raise VenueError(f'"{self.paths[0].parent}" lacks weights, such as {key}.')
         return self.files[key].get_tensor(key)
 
     def __getitem__(self, name: str) -> Tensor:
