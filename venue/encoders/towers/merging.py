@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# The share of the tokens that is left, at even steps through a tower. Merging mostly in the middle
-# blocks changes the answers no more than an even pace does, and takes a tenth less time.
-KEPT_SHARES = (1, 0.98, 0.94, 0.88, 0.775, 0.63, 0.49, 0.37, 0.285, 0.245, 0.225, 0.225, 0.225)
+# The share of the tokens that is left, at even steps through a tower. For the time that it saves,
+# merging in the first blocks changes the answers several times as much as merging later does.
+KEPT_SHARES = (1, 1, 1, 1, 1, 1, 1, 0.82, 0.635, 0.47, 0.37, 0.37, 0.37)
 
 
 def merges_by_block(n_tokens: int, n_blocks: int) -> list[int]:
