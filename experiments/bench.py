@@ -101,6 +101,7 @@ def on_media(count):
         lambda: encode_frames(count),
         forget,
     )
+    venue.search(query, folder)  # encodes the frames that `predict` spared
     measure(
         "search, extracted",
         count,

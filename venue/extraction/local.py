@@ -25,8 +25,8 @@ FLUSH_SECONDS, SHARD_ROWS = 3.0, 4096
 BATCH_BYTES_A_CORE, GPU_BATCH_BYTES = 4 << 20, 64 << 20
 # A few seconds' work.
 CAPTIONS_A_CORE, GPU_BATCH_CAPTIONS = 32, 512
-# So that one batch is gathered while another is encoded.
-LANES_PER_GPU = 2
+# So that a GPU works while a batch is gathered, and a core while a round of frames ends.
+OVERLAPPING_LANES = 2
 
 
 class ShardWriter:
@@ -117,7 +117,8 @@ class Extractor:
                 {name: Loaded.on(encoder, device) for name, encoder in encoders.items()}
                 for device in devices
             ]
-            lanes *= LANES_PER_GPU if on_gpu else 1
+            in_rounds = all(loaded.is_clear for loaded in lanes[0].values())
+            lanes *= OVERLAPPING_LANES if on_gpu or in_rounds else 1
 
             def step(lane: dict[str, Loaded]) -> tuple[int, dict[str, list[Record]]] | None:
                 batch = decoded.take(batch_bytes)
