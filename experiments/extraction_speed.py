@@ -97,7 +97,7 @@ def rates():
     for recipe, more in {
         "classic": [],
         "paper": ["--weights", alexnet_weights()],
-        "modern": [],
+        "modern": ["--exact"],
     }.items():
         times, sizes = [], []
         for count, frames in zip(
