@@ -121,7 +121,8 @@ def no_place():
             "caption", scenes, placeless.caption_over
         ),
     }
-    trained = venue.train(data("places/manifest.csv"), labels="venue188", text="none")
+    taught = items_of("places/manifest.csv", only_vine_labels=False, split="valid")
+    trained = venue.train(taught.assign(split="train"), labels="venue188", text="none")
     header("data", "items", "zero-shot", "trained on places")
     for name, items in cases.items():
         tables = venue.predict(items), trained.predict(items)

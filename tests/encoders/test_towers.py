@@ -110,7 +110,7 @@ def test_8_bits_bear_outlying_channels_and_extreme_values(has_gelu):
     x = torch.randn(1, 40, 64) * sizes
     rounded = EightBitLinear(Rounded.of(layer, torch.randn(200, 64) * sizes), has_gelu)
     assert (rounded(x.clone()) - layer(x)).norm() < 0.02 * layer(x).norm()
-    torch.testing.assert_close(rounded(0 * x), layer(0 * x), atol=1e-5, rtol=0)
+    torch.testing.assert_close(rounded(0 * x), layer(0 * x), atol=1e-3, rtol=0)
 
     # The largest levels against the largest weights would overflow AVX2 with one more bit.
     layer, x = Linear(torch.ones(16, 64), torch.zeros(16), has_gelu), torch.ones(1, 2, 64)

@@ -104,7 +104,7 @@ def test_a_full_disk_keeps_what_was_written(tmp_path, demo, demo_store, monkeypa
 
     with monkeypatch.context() as patch:
         patch.setattr(local, "SHARD_ROWS", 1)
-        patch.setattr(local, "CPU_BATCH_BYTES", 50_000)
+        patch.setattr(local, "BATCH_BYTES_A_CORE", 50_000)
         patch.setattr(Path, "write_bytes", fill_up)
         assert "No space" in cli(
             "extract",
@@ -154,7 +154,7 @@ def test_running_out_of_gpu_memory_costs_only_an_item_that_cannot_fit():
 
 def test_several_devices_share_the_work(tmp_path, demo, modern, modern_store, monkeypatch):
     monkeypatch.setattr(local, "find_devices", lambda name: [torch.device("cpu")] * 2)
-    monkeypatch.setattr(local, "CPU_BATCH_BYTES", 50_000)
+    monkeypatch.setattr(local, "BATCH_BYTES_A_CORE", 50_000)
     ours = venue.extract(
         demo, tmp_path / "store", visual=modern["visual"], audio="none", text="none"
     )

@@ -53,7 +53,7 @@ def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern
     assert set(items["caption"]) == {MARKUP}
     assert '"=' not in (tmp_path / "downloads/labels.csv").read_text()
     model = venue.train(tmp_path / "downloads/labels.csv", **modern)
-    assert set(model.estimator.classes_) == {"Beach", "Bar", "Café", "Wizard Tower"}
+    assert set(model.estimator.classes_) == {"Beach", "Bar", "Café", "Wizard Tower", predicted}
 
 
 def test_ten_thousand_items_are_paged_and_filtered_by_the_tree(tmp_path, page):
