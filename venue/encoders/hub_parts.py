@@ -53,8 +53,10 @@ def fetch_part(source: str, revision: str, prefix: str) -> Path | None:
         log.info("Downloading the %s of %s (%.0f MB), once.", prefix.rstrip("."), source, size)
         partial = path.with_suffix(".partial")
         _append_rest(hub, remote, part, partial)
-        _record(path, file_digest(partial), stamp="")
+        digest = file_digest(partial)
+        _record(path, digest, stamp="")  # first, so that a kill after the rename loses nothing
         partial.replace(path)
+        _record(path, digest, file_stamp(str(path)))
     return path
 
 

@@ -44,9 +44,8 @@ def features_of(
 
     if source.features is None:
         recorded = trained_on or {}
-        encoders = {
-            name: settings.beside(recorded).encoder(name, recorded.get(name)) for name in used
-        }
+        joining = settings.beside(recorded)
+        encoders = {name: joining.encoder(name, recorded.get(name)) for name in used}
         dataset = _extract_to_cache(source, chosen, encoders, settings, frames)
     else:
         dataset = source.features.restricted(used)
