@@ -21,7 +21,7 @@ class Grey(Encoder):
     name, views = "grey", {"visual": 1}
 
 
-def read(clips, seconds=6.0, needs_frames=False, frames_at_once=1):
+def read(clips, seconds=6.0, needs_frames=False, frames_at_once=1, picture_share=1.0):
     """The clips' records, and the levels of the frames that were encoded."""
     encoded = []
 
@@ -34,7 +34,7 @@ def read(clips, seconds=6.0, needs_frames=False, frames_at_once=1):
     batch = []
     for number, levels in enumerate(clips):
         frames = np.broadcast_to(np.array(levels, "u1"), (3, 32, 32, len(levels))).T
-        media = Media(frames, np.arange(len(levels)), seconds)
+        media = Media(frames, np.arange(len(levels)), seconds, picture_share=picture_share)
         batch.append((Job(str(number), "", ("visual",)), media))
     return encode_media(batch, {"visual": loaded}, True, needs_frames)["visual"], encoded
 
@@ -44,6 +44,11 @@ def test_a_short_clip_is_left_once_it_is_clear():
     assert [record.vector[0] for record in records] == [200, 85, 40]
     assert sorted(encoded) == [10, 20, 40, 70, 150, 200]
     assert [record.frames is None for record in records] == [True, True, False]
+
+
+def test_a_shrunken_repost_is_read_whole():
+    assert read([[10, 200, 30]], picture_share=0.32)[1] == [10, 200, 30]
+    assert read([[10, 200, 30]], picture_share=0.75)[1] == [200]
 
 
 def test_one_frame_speaks_for_no_more_than_three():

@@ -13,6 +13,8 @@ from venue.media.decode import Media
 
 # A longer clip may move from place to place, and is read across its length.
 SHORT_SECONDS = 15.0
+# A picture that fills less of its frame is a shrunken repost, of which one frame tells too little.
+LEAST_PICTURE_SHARE = 0.5
 # One frame speaks for no more than this many, or a cutaway could decide a clip.
 MOST_SPOKEN_FOR = 3
 # A frame repeats another if no square of this side differs by more levels than this, on average.
@@ -54,7 +56,8 @@ class Reading:
         self.pixels, self.is_clear, self.n_frames = media.frames, is_clear, len(media.times)
         everyone = list(range(self.n_frames))
         self.originals = find_originals(self.pixels) if is_clear else everyone
-        may_stop = is_clear is not None and media.duration <= SHORT_SECONDS
+        is_shrunken = media.picture_share < LEAST_PICTURE_SHARE
+        may_stop = is_clear is not None and media.duration <= SHORT_SECONDS and not is_shrunken
         self.order = middle_first(self.n_frames) if may_stop else everyone
         self.n_counted = ceil(self.n_frames / MOST_SPOKEN_FOR) if may_stop else self.n_frames
         self.known: dict[int, np.ndarray] = {}

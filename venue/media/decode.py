@@ -36,6 +36,8 @@ class Media:
     errors: dict[str, str] = field(default_factory=dict)
     signature: np.ndarray | None = None
     """What tells this picture's near-copies, where that was asked for."""
+    picture_share: float = 1.0
+    """How much of a clip's frame is left once its borders are cut off."""
 
 
 def decode(path: str, sampling: Sampling | None, rate: int | None) -> Media:
@@ -100,6 +102,7 @@ class _Clip:
                 if isinstance(track, VideoTrack):
                     self.media.times, self.media.frames = self._frames(index, track)
                     self.media.duration = track.duration
+                    self.media.picture_share = track.convert.least_share
                 else:
                     self.media.sound = track.result()
         return self.media

@@ -30,12 +30,15 @@ class FrameConverter:
     def __init__(self, sampling: Sampling, pixel_aspect: float) -> None:
         self.sampling, self.pixel_aspect = sampling, pixel_aspect
         self.reformatter = VideoReformatter()
+        self.least_share = 1.0
+        """The smallest share of a frame that a picture has filled between its borders."""
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         width, height = self.sampling.scaled(frame.width * self.pixel_aspect, frame.height)
         image = _in_srgb(self._scaled(frame, width, height), frame)
         if self.sampling.cut_borders and (box := find_picture(image)):
             image = _in_srgb(self._scaled_part(frame, box), frame)
+            self.least_share = min(self.least_share, box.width * box.height)
         return _upright(image, frame)
 
     def _scaled_part(self, frame: av.VideoFrame, box: Box) -> np.ndarray:
