@@ -1,21 +1,27 @@
 """`venue predict`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from venue.api.load import choose_model
+from venue.common.errors import VenueError
 from venue.common.files import PathLike
-from venue.common.outputs import check_ending
+from venue.common.outputs import check_ending, write_text
 from venue.datasets import tables
+from venue.datasets.items import files_by_id
 from venue.datasets.reading import Captions, Data, Tree
 from venue.encoders.registry import Choice
 from venue.extraction.settings import Settings
 from venue.pipeline.answers import MIN_CONFIDENCE, TOP_K, AnswerOptions
 from venue.pipeline.base import Model
-from venue.reports import review
+from venue.reports import chapters, keywords, review
+from venue.reports.sidecars import VTT, parse_kinds, write_sidecars
 from venue.taxonomy.readers import LabelSet
 from venue.training.methods import MethodChoice
+
+_TAGS_OF_ONE_ITEM = {chapters.ENDING: chapters.webvtt, keywords.ENDING: keywords.xmp}
 
 
 def predict(
@@ -28,6 +34,9 @@ def predict(
     split: str | None = None,
     top_k: int = TOP_K,
     min_confidence: float = MIN_CONFIDENCE,
+    segments: bool = False,
+    metadata: bool = False,
+    sidecars: str | Iterable[str] = (),
     captions: Captions | None = None,
     taxonomy: Tree | None = None,
     label_base: int | None = None,
@@ -51,7 +60,8 @@ def predict(
     model
         A model, or its folder. Without one, this is zero-shot.
     output
-        A `.csv`, `.tsv`, `.jsonl` or `.parquet` file for the table, or `.html` for a review page.
+        A `.csv`, `.tsv`, `.json`, `.jsonl` or `.parquet` file for the table, or `.html` for a
+        review page. For one item, also `.vtt` for its chapters or `.xmp` for its keywords.
     method
         The class of a saved model's method, if that is your own and is not imported yet.
     labels
@@ -62,6 +72,12 @@ def predict(
         How many labels each item gets.
     min_confidence
         The mass that `confident_label` must reach.
+    segments
+        Whether to give a row, with `start` and `end`, for each stay in one place.
+    metadata
+        Whether to add the columns `recorded`, `latitude` and `longitude`, from each file's tags.
+    sidecars
+        Files to write beside each item: "xmp", "lightroom" or "vtt", which implies `segments`.
     captions, taxonomy, label_base, recipe, visual, audio, text, weights
     exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
@@ -70,10 +86,14 @@ def predict(
     -------
     One row for each item, in input order. An item that cannot be read has its reason in `error`.
     """
-    settings, options = Settings.among(locals()), AnswerOptions(top_k, min_confidence)
+    settings = Settings.among(locals())
+    ending, kinds = Path(output or "").suffix.lower(), parse_kinds(sidecars)
     if output is not None:
-        check_ending(output, (*tables.ENDINGS, review.ENDING))
-    is_page = output is not None and Path(output).suffix.lower() == review.ENDING
+        check_ending(output, (*tables.ENDINGS, review.ENDING, *_TAGS_OF_ONE_ITEM))
+    if segments and ending == review.ENDING:
+        raise VenueError("a review page is of whole items. `venue serve` shows their segments.")
+    segments = segments or ending == chapters.ENDING or VTT in kinds
+    options = AnswerOptions(top_k, min_confidence, segments, metadata)
     chosen_model = choose_model(model, method, labels)
     settings = settings.over(chosen_model.defaults)
 
@@ -81,14 +101,27 @@ def predict(
     chosen = source.in_split(split)
     if output is not None:
         source.check_outputs([output], weights)
-    if is_page:
-        review.check_size(len(chosen))
-    pipeline, dataset = chosen_model.open(source, chosen, settings)
-    table = pipeline.answer(dataset, chosen, options)
+        _check_size(ending, len(chosen))
+    pipeline, dataset = chosen_model.open(source, chosen, settings, segments, follows=segments)
+    table = pipeline.answer(dataset, chosen, options, settings.workers)
 
-    if output is not None and is_page:
+    if kinds:
+        table = write_sidecars(table, files_by_id(source.items), kinds)
+    if output is not None and ending == review.ENDING:
         classes = pipeline.nodes.tolist()
         review.write_predictions(output, table, dataset, pipeline.taxonomy, classes, chosen)
+    elif output is not None and ending in _TAGS_OF_ONE_ITEM:
+        write_text(output, _TAGS_OF_ONE_ITEM[ending](table))
     elif output is not None:
         tables.write_table(table, output)
     return table
+
+
+def _check_size(ending: str, n_items: int) -> None:
+    if ending == review.ENDING:
+        review.check_size(n_items)
+    elif ending in _TAGS_OF_ONE_ITEM and n_items > 1:
+        raise VenueError(
+            f"a {ending} file is of one item, and there are {n_items:,}. "
+            f"For one beside each, give --sidecars {ending[1:]}."
+        )

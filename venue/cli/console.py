@@ -52,11 +52,22 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: s
     (console if console.is_terminal else Console(width=1000)).print(table)
 
 
-def show_predictions(table: "pd.DataFrame") -> None:
+def clock(seconds: float) -> str:
+    """A time in a video, as in 1:02.5; blank for NaN."""
+    if not seconds >= 0:
+        return ""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
+    return f"{hours}:{tenths / 10:04.1f}"
+
+
+def show_predictions(table: "pd.DataFrame", with_metadata: bool) -> None:
     """Print the first predictions, with their runners-up in one column."""
     shown = table.head(MAX_PRINTED_ROWS)
+    spans = shown.loc[:, "id":"label"].columns[1:-1]  # a user's own `start` comes later
     columns = {
         "id": shown["id"],
+        **{name: list(map(clock, shown[name])) for name in spans},
         "label": shown["label"],
         "confidence": [f"{value:.2f}" if value >= 0 else "" for value in shown["confidence"]],
         "confident label": shown["confident_label"],
@@ -64,6 +75,8 @@ def show_predictions(table: "pd.DataFrame") -> None:
     runners_up = shown.loc[:, "confident_label":"modalities"].filter(regex=r"^label_\d+$")
     if len(runners_up.columns):
         columns["runners-up"] = [", ".join(filter(None, row)) for row in runners_up.to_numpy()]
+    if with_metadata:
+        columns |= {name: shown[name].fillna("") for name in ("recorded", "latitude", "longitude")}
     show_table(list(columns), zip(*columns.values()))
     if n_more := len(table) - len(shown):
         say(f"{n_more:,} more rows are not shown. Write them all with -o FILE.")

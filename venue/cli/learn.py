@@ -13,6 +13,9 @@ from venue.cli.options import Data, Labels, Model, OwnMethod, Shots, TreeGroups,
 Method = Annotated[
     str, Option(help="deep, trumann, ridge, … (see docs/choosing.md), or module:Class.")
 ]
+PREDICTIONS_HELP = (
+    ".csv, .tsv, .json, .jsonl, .parquet, an .html page for review, or for one item .vtt or .xmp."
+)
 _KEYWORDS = {"true": "true", "false": "false", "none": "null", "null": "null"}
 
 
@@ -97,7 +100,7 @@ def predict(
     model: Model = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help=".csv, .tsv, .jsonl, .parquet, or an .html page for review."),
+        Option("--output", "-o", help=PREDICTIONS_HELP),
     ] = None,
     method: OwnMethod = None,
     labels: Labels = None,
@@ -106,6 +109,15 @@ def predict(
     min_confidence: Annotated[
         float, Option(help="The mass that confident_label must reach.")
     ] = 0.8,
+    segments: Annotated[
+        bool, Option("--segments", help="A row for each stay in one place, with its times.")
+    ] = False,
+    metadata: Annotated[
+        bool, Option("--metadata", help="Add each file's recording time and GPS position.")
+    ] = False,
+    sidecars: Annotated[
+        str, Option(metavar="A,B", help="Write tags beside each file: xmp, lightroom or vtt.")
+    ] = "",
     **options: Any,
 ) -> None:
     """Give each item a category. Without --model, this is zero-shot."""
@@ -121,13 +133,17 @@ def predict(
             split=split,
             top_k=top_k,
             min_confidence=min_confidence,
+            segments=segments,
+            metadata=metadata,
+            sidecars=sidecars,
             **options,
         )
     if output:
         console.say(f"{output}: {len(table):,} predictions.")
     else:
-        console.show_predictions(table)
-    console.finish(console.report_errors(table["id"], table["error"]))
+        console.show_predictions(table, metadata)
+    items = table.drop_duplicates("id")
+    console.finish(console.report_errors(items["id"], items["error"]))
 
 
 def evaluate(

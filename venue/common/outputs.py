@@ -9,6 +9,7 @@ import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,12 +23,21 @@ def _entry(name: str, content: Path) -> bytes:
     return f"{file_digest(content)} {quote(os.fsencode(name))}".encode()
 
 
+@lru_cache(maxsize=8)
+def _entries(ledger: Path, inode: int) -> frozenset[bytes]:
+    return frozenset(ledger.read_bytes().splitlines())
+
+
 def is_ours(path: Path) -> bool:
     """Whether `venue` wrote this file, and nobody has changed it since."""
     ledger = path.with_name(LEDGER)
     if not (path.is_file() and ledger.is_file()):
         return False
-    return _entry(path.name, path) in ledger.read_bytes().splitlines()
+    entry = _entry(path.name, path)
+    # A folder may get thousands of sidecars, and its ledger is not read again for each.
+    if entry not in _entries(ledger, ledger.stat().st_ino):
+        _entries.cache_clear()
+    return entry in _entries(ledger, ledger.stat().st_ino)
 
 
 def _check_replaceable(path: Path) -> None:

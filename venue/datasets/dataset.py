@@ -97,6 +97,10 @@ class Dataset(ABC):
         """The frames of these items, in order."""
         raise VenueError(f"{self.name} holds no frames. Give the clips or a feature store.")
 
+    def durations(self) -> np.ndarray:
+        """Each item's length in seconds, where its frames are kept, and else 0."""
+        return np.zeros(len(self.items))
+
     def signatures(self, positions: np.ndarray) -> np.ndarray:
         """The pictures' perceptual signatures (n_items, n, width); zeros where there is none."""
         return np.zeros((len(positions), 0, 0), np.int8)

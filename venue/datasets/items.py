@@ -30,7 +30,10 @@ log = logging.getLogger(__name__)
 UNLABELLED = -1
 # In a `label_set` cell a bar parts the categories, so this one stands for those of a description.
 INNER_BAR = "¦"
-PRIVATE_COLUMNS = ("_media_key", "_text_key", "_stamp", "_mark", "_in_memory", "label_set")
+PRIVATE_COLUMNS = (
+    *("_media_key", "_picture_key", "_text_key", "_stamp"),
+    *("_mark", "_in_memory", "label_set"),
+)
 
 
 def read_manifest(path: PathLike, taxonomy: Taxonomy | None = None) -> pd.DataFrame:
@@ -112,6 +115,12 @@ def shown_paths(items: pd.DataFrame) -> list[str]:
     in_memory = items.get("_in_memory", [""] * len(items))
     pairs = zip(items["path"].tolist(), np.asarray(in_memory, object).tolist())
     return [written_name(path) if path and not flag else "" for path, flag in pairs]
+
+
+def files_by_id(items: pd.DataFrame) -> dict[str, str]:
+    """The paths of the items that are the user's files, and were not given in memory."""
+    pairs = zip(items["id"], items["path"], shown_paths(items))
+    return {item_id: path for item_id, path, shown in pairs if shown}
 
 
 def from_files(paths: Sequence[str], ids: Sequence[str]) -> pd.DataFrame:

@@ -45,6 +45,8 @@ class Places(NamedTuple):
     present: np.ndarray
     error: np.ndarray
     done: np.ndarray
+    duration: np.ndarray
+    """In seconds; 0 for a row that has no frames."""
 
     @property
     def used(self) -> list[str]:
@@ -141,6 +143,7 @@ class ShardSet:
             present[found],
             errors[found],
             done[found],
+            column("duration", 0)[found],
         )
 
     def done(self, keys: Sequence[str], frames: bool = False) -> np.ndarray:

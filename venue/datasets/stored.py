@@ -16,6 +16,8 @@ from venue.datasets.shards import Places, ShardSet
 from venue.taxonomy import Taxonomy
 
 KEY_COLUMNS = {"visual": "_media_key", "audio": "_media_key", "text": "_text_key"}
+PICTURE_KEY = "_picture_key"
+"""Where the items have this column, their pictures are found by it."""
 MAX_CAPTION_LENGTH = 10_000
 KEY_LOG = "files"
 
@@ -23,6 +25,12 @@ KEY_LOG = "files"
 def caption_keys(captions: pd.Series) -> list[str]:
     """The keys under which captions' features are stored; blank where there is none to store."""
     return [fingerprint(text) if 0 < len(text) <= MAX_CAPTION_LENGTH else "" for text in captions]
+
+
+def keys_of(items: pd.DataFrame, modality: str) -> pd.Series:
+    """The keys under which the items' features of a modality are stored."""
+    has_own = modality == "visual" and PICTURE_KEY in items
+    return items[PICTURE_KEY if has_own else KEY_COLUMNS[modality]]
 
 
 def shard_sets(root: str, encoders: dict[str, Identity]) -> dict[str, ShardSet]:
@@ -61,7 +69,7 @@ class StoredDataset(Dataset):
         super().__init__(name, items, taxonomy, encoders)
         self.sets = sets
         self.places: dict[str, Places] = {
-            modality: shards.locate(items[KEY_COLUMNS[modality]].tolist())
+            modality: shards.locate(keys_of(items, modality).tolist())
             for modality, shards in sets.items()
         }
         self.pending = np.zeros(len(items), bool)
@@ -101,6 +109,10 @@ class StoredDataset(Dataset):
         if "visual" not in self.sets:
             raise VenueError(f"{self.name} has no visual features.")
         return self.sets["visual"].frames(self.places["visual"], positions)
+
+    def durations(self) -> np.ndarray:
+        has_pictures = "visual" in self.encoders
+        return self.places["visual"].duration if has_pictures else super().durations()
 
     def signatures(self, positions: np.ndarray) -> np.ndarray:
         if "visual" not in self.encoders:

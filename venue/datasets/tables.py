@@ -15,10 +15,11 @@ from venue.common.outputs import replacing
 from venue.datasets.cells import has_surrogate, written_name
 from venue.datasets.delimited import read_delimited
 
-ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_BOTH_WAYS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+ENDINGS = (*_BOTH_WAYS, ".json")
 """The formats that can be written."""
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-READ_ENDINGS = (*ENDINGS, *WORKBOOK_ENDINGS, ".txt")
+READ_ENDINGS = (*_BOTH_WAYS, *WORKBOOK_ENDINGS, ".txt")
 # What a spreadsheet would run as a formula. A signed number is harmless and stays as it is.
 FORMULA = r"'*(?![+-]\d+(?:\.\d*)?$)[=+\-@\t\r]"
 _GUARD = re.compile(f"^'(?={FORMULA})")
@@ -83,6 +84,8 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
             table.to_parquet(temporary, index=False)
         elif ending in (".jsonl", ".ndjson"):
             table.to_json(temporary, orient="records", lines=True, force_ascii=False)
+        elif ending == ".json":
+            table.to_json(temporary, orient="records", indent=1, force_ascii=False)
         else:
             guarded = _guarded(table)
             delimiter = "\t" if ending == ".tsv" else ","

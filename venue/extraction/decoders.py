@@ -12,11 +12,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from venue.common.errors import ItemError, PassingError, VenueError
-from venue.extraction.worker import Request
+from venue.extraction.worker import Call, Part, Request
 from venue.media.decode import Media
 
 TIMEOUT_SECONDS = 60.0
@@ -106,31 +109,36 @@ class Decoder:
         assert self.process and self.process.stdout
         return pickle.load(self.process.stdout)
 
-    def read(self, request: Request) -> Media | Failure:
-        """Decode one file, within a time that grows with its size."""
+    def _receive_within(self, seconds: float, expired: threading.Event) -> Any:
+        timer = threading.Timer(seconds, self._expire, [expired])
+        timer.start()
+        try:
+            return self._receive()
+        finally:
+            timer.cancel()
+
+    def read(self, request: Request | Call, take_part: Callable[[Part], None]) -> Any:
+        """The result for one file, or a `Failure`. The time allowed grows with the file's size."""
         limit = TIMEOUT_SECONDS
         with suppress(OSError, ValueError):
             limit += SECONDS_PER_MEGABYTE * Path(request.path).stat().st_size / 1e6
         for _ in range(TRIES):
             expired = threading.Event()
-            timer = threading.Timer(limit, self._expire, [expired])
             try:
                 if self.process and self.process.poll() is not None:
                     self._reap()
                 if self.process is None:
                     self._start()
                 assert self.process and self.process.stdin
-                timer.start()
                 self.process.stdin.write(pickle.dumps(request))
                 self.process.stdin.flush()
-                reply = self._receive()
+                while isinstance(reply := self._receive_within(limit, expired), Part):
+                    take_part(reply)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 self._reap()
                 if expired.is_set():
                     return Failure(f"decoding took over {limit:.0f} s", retry=True)
                 continue
-            finally:
-                timer.cancel()
             if isinstance(reply, VenueError):  # no other file would fare better
                 raise reply
             if isinstance(reply, Exception):
@@ -158,7 +166,7 @@ class Decoder:
         try:
             while not self.closed and (job := next_job()):
                 tag, request = job
-                deliver(tag, self.read(request))
+                deliver(tag, self.read(request, partial(deliver, tag)))
             with self.lock:
                 if self.process and not self.closed and len(_idle) < MAX_IDLE:
                     _idle.append((self.process, self.surroundings))
@@ -180,9 +188,9 @@ class Decoded:
     MAX_ITEMS = 1024
     MAX_WAIT_SECONDS = 0.5
 
-    def __init__(self, jobs: Iterable[tuple[Any, Request]], n_workers: int) -> None:
+    def __init__(self, jobs: Iterable[tuple[Any, Request | Call]], n_workers: int) -> None:
         self.jobs = iter(jobs)
-        self.waiting: list[tuple[Any, Media | Failure]] = []
+        self.waiting: list[tuple[Any, Any]] = []
         self.bytes = 0
         self.running = n_workers
         self.stopped = False
@@ -192,13 +200,15 @@ class Decoded:
     def _full(self) -> bool:
         return self.bytes >= self.MAX_BYTES or len(self.waiting) >= self.MAX_ITEMS
 
-    def _next_job(self) -> tuple[Any, Request] | None:
+    def _next_job(self) -> tuple[Any, Request | Call] | None:
         with self.changed:
             self.changed.wait_for(lambda: self.stopped or not self._full())
             return None if self.stopped else next(self.jobs, None)
 
-    def _deliver(self, tag: Any, result: Media | Failure) -> None:
+    def _deliver(self, tag: Any, result: Any) -> None:
         with self.changed:
+            if isinstance(result, Part):  # one file may have more parts than the queue can hold
+                self.changed.wait_for(lambda: self.stopped or not self._full())
             if not self.stopped:
                 self.waiting.append((tag, result))
                 self.bytes += _size(result)
@@ -215,7 +225,7 @@ class Decoded:
                 self.running -= 1
                 self.changed.notify_all()
 
-    def take(self, max_bytes: int) -> list[tuple[Any, Media | Failure]] | None:
+    def take(self, max_bytes: int) -> list[tuple[Any, Any]] | None:
         """About `max_bytes` of files, or what a short wait brings. None when all are taken."""
         with self.changed:
             self.changed.wait_for(
@@ -242,15 +252,18 @@ class Decoded:
             self.changed.notify_all()
 
 
-def _size(result: Media | Failure) -> int:
-    if isinstance(result, Failure):
-        return 0
-    return sum(array.nbytes for array in (result.frames, result.sound) if array is not None)
+def _size(result: Any) -> int:
+    """The bytes of the pictures and the sound in a reply."""
+    if isinstance(result, Media):
+        return _size((result.frames, result.sound))
+    if isinstance(result, tuple):
+        return sum(map(_size, result))
+    return result.nbytes if isinstance(result, np.ndarray) else 0
 
 
 @contextmanager
 def decoding(
-    jobs: Iterable[tuple[Any, Request]], n_workers: int, code: Sequence[str] = ()
+    jobs: Iterable[tuple[Any, Request | Call]], n_workers: int, code: Sequence[str] = ()
 ) -> Iterator[Decoded]:
     """Decode `(tag, request)` jobs in the background. No decoding outlives the block.
 

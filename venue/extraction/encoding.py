@@ -93,7 +93,7 @@ def _vector_record(encoder: Encoder, key: str, output: np.ndarray | Failure) -> 
     return Record(key, output)
 
 
-def _unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
+def unless_changed(job: Job, media: Media | Failure) -> Media | Failure:
     """What was decoded must not be stored under the key of other content."""
     if job.stamp and file_stamp(job.input) != job.stamp:
         return Failure("the file changed while it was read", retry=True)
@@ -113,7 +113,7 @@ def encode_media(
     needs_frames: bool,
 ) -> dict[str, list[Record]]:
     """A record for each file and each modality wanted of it."""
-    batch = [(job, _unless_changed(job, media)) for job, media in batch]
+    batch = [(job, unless_changed(job, media)) for job, media in batch]
     records: dict[str, list[Record]] = {modality: [] for modality in loaded}
     for modality, network in loaded.items():
         usable = {}

@@ -83,6 +83,10 @@ class Extractor:
                 self._captions(captions, writer, advance)
         return len(jobs)
 
+    def load(self, encoder: Encoder) -> Loaded:
+        """An encoder's network on the first device."""
+        return Loaded.on(encoder, self._devices([encoder])[0])
+
     def _devices(self, encoders: Iterable[Encoder]) -> Sequence[Any]:
         """The devices to encode on. Finding them imports torch, which only a network needs."""
         on_torch = any(encoder.has_network for encoder in encoders)
@@ -100,7 +104,7 @@ class Extractor:
     def _files(self, jobs: Sequence[Job], writer: ShardWriter, advance: Advance) -> None:
         wanted = {modality for job in jobs for modality in job.modalities}
         encoders = {name: encoder for name, encoder in self.encoders.items() if name in wanted}
-        prepares = {name: _prepare_for_workers(encoder) for name, encoder in encoders.items()}
+        prepares = {name: prepare_for_workers(encoder) for name, encoder in encoders.items()}
         requests = ((job, _request(job, encoders, prepares)) for job in jobs)
         n_workers = min(self.workers or count_cores(), len(jobs))
         code = [one.mark.code for one in self.encoders.values() if one.mark and one.prepare]
@@ -142,7 +146,7 @@ def _is_gpu(device: Any) -> bool:
     return device is not None and device.type == "cuda"
 
 
-def _prepare_for_workers(encoder: Encoder) -> Prepare | None:
+def prepare_for_workers(encoder: Encoder) -> Prepare | None:
     """A built-in encoder's `prepare` is sent by its name, and a user's with its code."""
     if encoder.prepare and encoder.mark:
         return ship(encoder.prepare, reference_of(type(encoder)))

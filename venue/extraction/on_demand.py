@@ -11,6 +11,7 @@ from venue.datasets.dataset import ARRAYS, MODALITIES, Dataset, Identity, misfit
 from venue.datasets.items import possible_modalities
 from venue.datasets.source import Source
 from venue.encoders.base import Encoder
+from venue.extraction.following import follow_long_videos
 from venue.extraction.local import Extractor
 from venue.extraction.planning import add_keys, extract_pending
 from venue.extraction.settings import Settings
@@ -27,12 +28,14 @@ def features_of(
     untaught: Collection[str] = (),
     *,
     frames: bool,
+    follows: bool = False,
 ) -> Dataset:
     """A dataset of all the source's items, in which those at `chosen` have their features.
 
     `modalities` leaves the others out. With a model's encoders as `trained_on`, the features are
     those that the model can read, and those of its `untaught` modalities. `frames` says whether
-    each frame's features will be asked for, or only each item's.
+    each frame's features will be asked for, or only each item's. With `follows`, long videos get
+    frames in proportion to their length, unless the features come from a store.
     """
     if source.features is None:
         possible = possible_modalities(source.items)
@@ -46,7 +49,7 @@ def features_of(
         recorded = trained_on or {}
         joining = settings.beside(recorded)
         encoders = {name: joining.encoder(name, recorded.get(name)) for name in used}
-        dataset = _extract_to_cache(source, chosen, encoders, settings, frames)
+        dataset = _extract_to_cache(source, chosen, encoders, settings, frames, follows)
     else:
         dataset = source.features.restricted(used)
         for name, identity in dataset.encoders.items():
@@ -93,6 +96,7 @@ def _extract_to_cache(
     encoders: dict[str, Encoder],
     settings: Settings,
     frames: bool,
+    follows: bool,
 ) -> Dataset:
     root, cap, lease = cache.features_folder(), cache.cap_bytes(), cache.Lease()
     identities = {name: encoder.identity for name, encoder in encoders.items()}
@@ -104,7 +108,12 @@ def _extract_to_cache(
     extractor = Extractor(
         encoders, sets, settings.local_device, settings.workers, needs_frames=frames
     )
-    extract_pending(items.iloc[chosen], extractor, cluster)
+    follows = follows and "visual" in sets
+    if follows:  # first, so that no video is also sampled in the usual way
+        items = follow_long_videos(items, chosen, extractor, asks_files=True)
+    n_extracted = extract_pending(items.iloc[chosen], extractor, cluster)
+    if follows and n_extracted:  # a header may have hidden a video's length
+        items = follow_long_videos(items, chosen, extractor, asks_files=False)
     dataset = stored.StoredDataset(source.name, items, source.taxonomy, identities, sets)
     if dataset.pending[chosen].any():
         raise VenueError(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from venue.common import progress
 from venue.datasets.content import KeyLog, absent_stamp, file_stamp, find_keys
-from venue.datasets.stored import KEY_COLUMNS, caption_keys
+from venue.datasets.stored import caption_keys, keys_of
 from venue.extraction.encoding import Job
 from venue.extraction.local import Extractor
 
@@ -44,7 +44,7 @@ def pending_jobs(items: pd.DataFrame, extractor: Extractor) -> list[Job]:
     """One job for each distinct file or caption that is not stored."""
     wanted: dict[str, Job] = {}
     for modality, shards in extractor.sets.items():
-        keys = items[KEY_COLUMNS[modality]].to_numpy()
+        keys = keys_of(items, modality).to_numpy()
         inputs = items["caption" if modality == "text" else "path"].to_numpy()
         stamps = np.full(len(keys), "") if modality == "text" else items["_stamp"].to_numpy()
         done = shards.done(keys.tolist(), extractor.needs_frames and modality == "visual")

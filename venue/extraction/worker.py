@@ -5,9 +5,10 @@ import pickle
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,20 +35,45 @@ class Request(NamedTuple):
     with_signature: bool = False
 
 
-def answer(request: Request) -> Media | ItemError:
-    """What a file holds, or why it cannot be read."""
+class Call(NamedTuple):
+    """Run `function(path, *arguments)`. If it yields, each value is sent as a `Part`."""
+
+    path: str
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+
+
+class Part(NamedTuple):
+    """A reply that more will follow."""
+
+    value: Any
+
+
+def answer(request: Request | Call) -> Iterator[Any]:
+    """Any parts, and then the result, or the error that says why there is none."""
     try:
-        media = decode(request.path, request.sampling, request.rate)
-        if media.frames is not None and request.with_signature:
-            media.signature = signatures(media.frames, _opening_frame(request, media))
-        if media.frames is not None and request.prepare_frames:
-            media.frames = request.prepare_frames(media.frames)
-        if media.sound is not None and request.prepare_sound:
-            media.sound = request.prepare_sound(media.sound)
-    except ItemError as error:
-        return error
+        if isinstance(request, Request):
+            result: Any = _read(request)
+        elif isinstance(result := request.function(request.path, *request.arguments), Iterator):
+            yield from map(Part, result)
+            result = None
+    except (ItemError, VenueError) as error:
+        result = error
     except MemoryError:
-        return PassingError(OUT_OF_MEMORY)
+        result = PassingError(OUT_OF_MEMORY)
+    except Exception as error:
+        result = RuntimeError(f"{type(error).__name__}: {error}")
+    yield result
+
+
+def _read(request: Request) -> Media:
+    media = decode(request.path, request.sampling, request.rate)
+    if media.frames is not None and request.with_signature:
+        media.signature = signatures(media.frames, _opening_frame(request, media))
+    if media.frames is not None and request.prepare_frames:
+        media.frames = request.prepare_frames(media.frames)
+    if media.sound is not None and request.prepare_sound:
+        media.sound = request.prepare_sound(media.sound)
     return media
 
 
@@ -78,16 +104,10 @@ def serve() -> None:
         os.nice(NICENESS)
     try:
         pickle.dump("ready", replies)
+        replies.flush()
         while True:
-            replies.flush()
-            request = pickle.load(sys.stdin.buffer)
-            reply: Media | Exception
-            try:
-                reply = answer(request)
-            except VenueError as error:
-                reply = error
-            except Exception as error:
-                reply = RuntimeError(f"{type(error).__name__}: {error}")
-            pickle.dump(reply, replies, protocol=5)
+            for reply in answer(pickle.load(sys.stdin.buffer)):
+                pickle.dump(reply, replies, protocol=5)
+                replies.flush()
     except (EOFError, BrokenPipeError):
         os._exit(0)

@@ -55,6 +55,11 @@ def is_broadcast(container: Any) -> bool:
     return bool(container.format.flags & av.format.Flags.ts_discont.value)
 
 
+def declared_seconds(container: InputContainer) -> float:
+    """The length that the header gives, or 0."""
+    return (container.duration or 0) / av.time_base
+
+
 def shown_video(container: InputContainer) -> av.VideoStream | None:
     """The video track that a player would show. Cover art is none."""
     cover = av.stream.Disposition.attached_pic

@@ -54,12 +54,34 @@ def decode(path: str, sampling: Sampling | None, rate: int | None) -> Media:
             return _Clip(file, container, sampling, rate).decode()
 
 
+def is_container(file: BinaryIO) -> bool:
+    """Whether a file is one for FFmpeg, and neither a photo nor an array."""
+    return not (is_photo(file) or is_array(file))
+
+
+@contextmanager
+def open_video(
+    file: BinaryIO, sampling: Sampling
+) -> Iterator[tuple[VideoTrack, Iterator[av.Packet]]]:
+    """A clip's picture track with all its packets noted, and those packets again from the first."""
+    with containers.refusing_damage(), containers.open_container(file) as container:
+        if (video := containers.shown_video(container)) is None:
+            raise ItemError("it has no picture")
+        track = VideoTrack(video, sampling)
+        for packet in containers.read_packets(container, [video.index]):
+            track.timeline.note(packet)
+        check_whole(file, container, [track])
+        track.survey()
+        with containers.open_container(file) as again:
+            yield track, containers.read_packets(again, [video.index])
+
+
 def _silent(images: Images, duration: float, sampling: Sampling) -> Media:
-    times, frames = _stacked(images, sampling)
+    times, frames = stacked(images, sampling)
     return Media(frames, times, duration)
 
 
-def _stacked(images: Images, sampling: Sampling) -> tuple[np.ndarray, np.ndarray]:
+def stacked(images: Images, sampling: Sampling) -> tuple[np.ndarray, np.ndarray]:
     """The pictures' times in order, and their pixels in their final shape."""
     fitted = {time: sampling.cropped(images[time]) for time in sorted(images)}
     # A stream may change its size midway, which matters only where the shape is kept.
@@ -78,7 +100,7 @@ class _Clip:
         self.media = Media()
         self.held: list[av.Packet] | None = [] if size_of(file) <= HOLD_BYTES else None
         if not containers.is_broadcast(container):  # whose clock may jump by hours
-            check_duration((container.duration or 0) / av.time_base)
+            check_duration(containers.declared_seconds(container))
         video, audio = containers.shown_video(container), containers.played_audio(container)
         if video is None and audio is None:
             raise ItemError("the file has neither picture nor sound")
@@ -133,7 +155,7 @@ class _Clip:
                 return track.fetch(moments, packets)
 
         images = without_blanks(track.result(), track.duration, track.sampling, fetch)
-        return _stacked(images, track.sampling)
+        return stacked(images, track.sampling)
 
     @contextmanager
     def _blaming(self, index: int) -> Iterator[VideoTrack | AudioTrack]:

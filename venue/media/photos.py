@@ -4,7 +4,8 @@ import io
 import logging
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
@@ -50,16 +51,23 @@ def is_photo(file: BinaryIO) -> bool:
 
 def read_photo(file: BinaryIO, sampling: Sampling) -> tuple[Images, float]:
     """The sampled pictures of a photo, and its duration, which is 0 unless it is animated."""
+    with open_photo(file) as opened:
+        photo = _Photo(file, opened, sampling)
+        if opened.format in _ANIMATED_FORMATS and getattr(opened, "is_animated", False):
+            return _sample_animation(photo)
+        opened.draft(None, (OVERSAMPLING * sampling.size,) * 2)
+        return {0.0: photo.picture()}, 0.0
+
+
+@contextmanager
+def open_photo(file: BinaryIO) -> Iterator[Image.Image]:
+    """A photo, whose damage ends this block in an `ItemError`."""
     pillow_heif.register_heif_opener()
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     try:
         with Image.open(file, formats=_FORMATS) as opened:
             check_pixels(*opened.size)
-            photo = _Photo(file, opened, sampling)
-            if opened.format in _ANIMATED_FORMATS and getattr(opened, "is_animated", False):
-                return _sample_animation(photo)
-            opened.draft(None, (OVERSAMPLING * sampling.size,) * 2)
-            return {0.0: photo.picture()}, 0.0
+            yield opened
     except Image.UnidentifiedImageError:
         raise ItemError("the photo cannot be decoded: its header is damaged") from None
     except _DAMAGE as error:

@@ -158,8 +158,10 @@ def _shown_at(times: np.ndarray, moments: Sequence[float]) -> np.ndarray:
 
 def _start(times: np.ndarray, keys: np.ndarray, packet: int) -> int:
     """The key frame from which a packet can be decoded."""
-    before = keys[(keys <= packet) & (times[keys] <= times[packet])]
-    return int(before[-1]) if len(before) else 0
+    for key in keys[: np.searchsorted(keys, packet, side="right")][::-1]:
+        if times[key] <= times[packet]:
+            return int(key)
+    return 0
 
 
 def _runs(times: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> list[Run]:
@@ -167,8 +169,8 @@ def _runs(times: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> list[Run]:
     for packet in sorted(set(wanted.tolist()), key=lambda packet: times[packet]):
         start = _start(times, keys, packet)
         if runs and start <= runs[-1].last:
-            first, last, earlier = runs.pop()
-            runs.append(Run(first, max(last, packet), [*earlier, times[packet]]))
+            runs[-1].times.append(times[packet])
+            runs[-1] = runs[-1]._replace(last=max(runs[-1].last, packet))
         else:
             runs.append(Run(start, packet, [times[packet]]))
     return runs

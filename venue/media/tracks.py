@@ -1,5 +1,6 @@
 """Decoding only the packets that are needed, of one video or one audio stream."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -62,13 +63,22 @@ class VideoTrack(Track):
         self.convert = FrameConverter(sampling, float(stream.sample_aspect_ratio or 1))
         self.previous: av.VideoFrame | None = None
 
-    def plan(self) -> None:
+    def survey(self) -> None:
+        """Take stock of the packets, once all are noted."""
         self.times = self.measure()
         self.origin, self.duration = self.timeline.origin, self.timeline.duration
         self.is_key = np.array(self.timeline.keys)
-        self._begin(plan_runs(self.times, self.is_key, self.duration, self.sampling))
 
-    def _begin(self, runs: list[Run]) -> None:
+    def key_times(self) -> np.ndarray:
+        """When the key frames are shown, in order."""
+        return np.sort(self.times[self.is_key & (self.times >= 0)])
+
+    def plan(self) -> None:
+        self.survey()
+        self.begin(plan_runs(self.times, self.is_key, self.duration, self.sampling))
+
+    def begin(self, runs: list[Run]) -> None:
+        """Get ready to be offered the packets from the first, and to keep these frames."""
         self.runs, self.wanted = runs, {time for run in runs for time in run.times}
         self.images: Images = {}
 
@@ -83,9 +93,10 @@ class VideoTrack(Track):
         if number == run.last:
             frames += self.decode(None)
         for frame in frames:
-            if self.previous is not None and run.times and self._time(frame) > run.times[0] + 1e-9:
+            now = self.time_of(frame)
+            if self.previous is not None and run.times and now > run.times[0] + 1e-9:
                 self._keep(self.previous)
-                run.times[:] = [time for time in run.times if time >= self._time(frame) - 1e-9]
+                del run.times[: bisect_left(run.times, now - 1e-9)]
             self.previous = frame
         if number == run.last:
             if self.previous is not None and run.times:
@@ -94,12 +105,13 @@ class VideoTrack(Track):
             self.decoder.flush_buffers()
             self.runs.pop(0)
 
-    def _time(self, frame: av.VideoFrame) -> float:
+    def time_of(self, frame: av.VideoFrame) -> float:
+        """The seconds from the first frame to a decoded one."""
         return (frame.pts or 0) * self.timeline.tick - self.origin
 
     def _keep(self, frame: av.VideoFrame) -> None:
         try:
-            self.images[max(self._time(frame), 0.0)] = self.convert(frame)
+            self.images[max(self.time_of(frame), 0.0)] = self.convert(frame)
         except av.FFmpegError as error:
             self.note_damage(error)
 
@@ -111,7 +123,7 @@ class VideoTrack(Track):
 
     def fetch(self, moments: Sequence[float], packets: Iterable[av.Packet]) -> Images:
         """The frames that are shown at `moments`, from another pass over this track's packets."""
-        self._begin(runs_at(self.times, self.is_key, moments))
+        self.begin(runs_at(self.times, self.is_key, moments))
         for number, packet in enumerate(packets):
             self.offer(number, packet)
             if not self.runs:

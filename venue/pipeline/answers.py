@@ -1,6 +1,6 @@
 """From class probabilities to the table of predictions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,10 +20,12 @@ _WHAT_IS_LACKING = {"visual": "picture", "audio": "sound", "text": "known word i
 
 @dataclass(frozen=True)
 class AnswerOptions:
-    """How many labels each item gets, and the mass that its confident label must reach."""
+    """The keywords of `predict` that shape its table."""
 
     top_k: int = TOP_K
     min_confidence: float = MIN_CONFIDENCE
+    segments: bool = False
+    metadata: bool = False
 
     def __post_init__(self) -> None:
         if self.top_k < 1:
@@ -46,6 +48,15 @@ class Answers(NamedTuple):
     def joined(cls, parts: Iterable["Answers"]) -> "Answers":
         """The answers of several runs of items, as one."""
         return cls(*map(np.concatenate, zip(*parts)))
+
+    def take(self, rows: list[int]) -> "Answers":
+        """A copy of some items' answers."""
+        return Answers(*(column[rows] for column in self))
+
+    def put(self, row: int, one: "Answers") -> None:
+        """Replace an item's answer."""
+        for column, new in zip(self, one):
+            column[row] = new[0]
 
 
 @dataclass(frozen=True)
@@ -115,8 +126,13 @@ def answer_table(
     taxonomy: Taxonomy,
     modalities: list[str],
     errors: np.ndarray,
+    spans: Mapping[str, np.ndarray],
+    recordings: Mapping[str, np.ndarray],
 ) -> pd.DataFrame:
-    """One row for each item. An item whose pattern is 0 has no label."""
+    """One row for each of `items`. One whose pattern is 0 has no label.
+
+    `spans` and `recordings` are the columns of `segments` and `metadata`, if those were asked for.
+    """
     answered = answers.patterns > 0
 
     def named(texts: list[str] | tuple[str, ...], nodes: np.ndarray) -> np.ndarray:
@@ -131,6 +147,7 @@ def answer_table(
     errors = np.where(is_unnamed, _ALL_WITHHELD, errors)
     table = {
         "id": items["id"].to_numpy(),
+        **spans,
         "label": named(taxonomy.labels, answers.nodes[:, 0]),
         "confidence": confidence(0),
         "category_path": named(paths, answers.nodes[:, 0]),
@@ -153,6 +170,7 @@ def answer_table(
         "path": np.array(shown_paths(items), object),
         "caption": items["caption"].to_numpy(),
         "input_label": items["label"].to_numpy(),
+        **recordings,
     }
     for name in own_columns(items):
         column = name

@@ -39,9 +39,14 @@ class Model(ABC):
 
     @abstractmethod
     def open(
-        self, source: Source, chosen: np.ndarray, settings: Settings, frames: bool = False
+        self,
+        source: Source,
+        chosen: np.ndarray,
+        settings: Settings,
+        frames: bool = False,
+        follows: bool = False,
     ) -> Opened:
-        """Get the features that this model needs of the items `chosen`, or with `frames` all."""
+        """Get the features that this model needs of the items `chosen`; see `features_of`."""
 
     def predict(
         self,
@@ -50,6 +55,8 @@ class Model(ABC):
         split: str | None = None,
         top_k: int = TOP_K,
         min_confidence: float = MIN_CONFIDENCE,
+        segments: bool = False,
+        metadata: bool = False,
         captions: Captions | None = None,
         taxonomy: Tree | None = None,
         label_base: int | None = None,
@@ -66,8 +73,8 @@ class Model(ABC):
     ) -> pd.DataFrame:
         """One row for each item, in input order. The keywords are those of `venue.predict`."""
         settings = Settings.among(locals()).over(self.defaults)
-        options = AnswerOptions(top_k, min_confidence)
+        options = AnswerOptions(top_k, min_confidence, segments, metadata)
         source = self.read(data, settings)
         chosen = source.in_split(split)
-        pipeline, dataset = self.open(source, chosen, settings)
-        return pipeline.answer(dataset, chosen, options)
+        pipeline, dataset = self.open(source, chosen, settings, segments, segments)
+        return pipeline.answer(dataset, chosen, options, settings.workers)

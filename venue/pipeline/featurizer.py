@@ -1,7 +1,7 @@
 """From a dataset's frozen features to the matrix that a method sees."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from venue.common.hardware import find_device
 from venue.common.rows import Rows
 from venue.datasets.dataset import Dataset, Identity
 from venue.encoders.autoencoder import Autoencoder
-from venue.encoders.base import Fitted
+from venue.encoders.base import Fitted, Pooling
 from venue.encoders.ngrams import CharacterNgrams
 from venue.encoders.paragraph import ParagraphVectors
 from venue.encoders.registry import kind_of
@@ -127,6 +127,23 @@ class Featurizer:
         block = x[:, views.slices[views.names.index("visual")]]
         return block.reshape(len(x), self.steps, -1).mean(axis=1)
 
+    def of_pictures(self, clips: Sequence[np.ndarray] | np.ndarray, pool: Pooling) -> Rows:
+        """A row for each array of frames' features, in which every other modality is missing."""
+        views = Views.parse(self.views, sum(self.views.values()))
+        own = [views.slices[views.names.index(name)] for name in self.views_of("visual")]
+
+        def fetch(index: np.ndarray) -> np.ndarray:
+            chosen = [clips[number].astype("f4") for number in index]
+            x = np.full((len(index), sum(views.widths)), np.nan, "f4")
+            x[:, own[0].start : own[-1].stop] = (
+                self._packed(chosen)
+                if self.steps > 1
+                else [frames[0] if len(frames) == 1 else pool(frames) for frames in chosen]
+            )
+            return x
+
+        return Rows(fetch, np.arange(len(clips)), sum(views.widths))
+
     def transform(self, dataset: Dataset, hold: np.ndarray | None = None) -> Rows:
         """A row for every item, computed when it is read.
 
@@ -162,10 +179,13 @@ class Featurizer:
         return frozen, []
 
     def _sequences(self, dataset: Dataset, index: np.ndarray) -> np.ndarray:
-        packed = pack_sequences([frames.features for frames in dataset.frames(index)], self.steps)
+        return self._packed([frames.features for frames in dataset.frames(index)])
+
+    def _packed(self, clips: list[np.ndarray]) -> np.ndarray:
+        packed = pack_sequences(clips, self.steps)
         ends = np.cumsum(list(self.encoders["visual"]["views"].values()))
-        views = np.split(packed.reshape(len(index), self.steps, -1), ends[:-1], axis=2)
-        return np.hstack([view.reshape(len(index), -1) for view in views])
+        views = np.split(packed.reshape(len(clips), self.steps, -1), ends[:-1], axis=2)
+        return np.hstack([view.reshape(len(clips), -1) for view in views])
 
 
 def _captions(dataset: Dataset) -> np.ndarray:

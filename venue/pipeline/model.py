@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -25,11 +26,12 @@ from venue.models.base import Classifier
 from venue.models.linalg import stream
 from venue.models.views import Views
 from venue.pipeline import saving, state
-from venue.pipeline.answers import AnswerOptions, Answers, Ranker, answer_table
+from venue.pipeline.answers import AnswerOptions, Answers, Ranker
 from venue.pipeline.base import Model, Opened
 from venue.pipeline.featurizer import Featurizer
 from venue.pipeline.gate import NoPlaceGate
 from venue.pipeline.knowledge import name_match, picture_guards, with_text_side
+from venue.pipeline.predictions import prediction_table
 from venue.pipeline.saved_estimator import pack_estimator, unpack_estimator
 from venue.pipeline.sensitive import PictureCheck, withheld
 from venue.taxonomy import Taxonomy
@@ -82,7 +84,12 @@ class Pipeline(Model):
         return read(data, settings, needs_labels=needs_labels, model_tree=self.taxonomy)
 
     def open(
-        self, source: Source, chosen: np.ndarray, settings: Settings, frames: bool = False
+        self,
+        source: Source,
+        chosen: np.ndarray,
+        settings: Settings,
+        frames: bool = False,
+        follows: bool = False,
     ) -> Opened:
         self.estimator.device = settings.local_device
         dataset = features_of(
@@ -92,6 +99,7 @@ class Pipeline(Model):
             trained_on=self.featurizer.encoders,
             untaught=self.untaught,
             frames=frames or self.featurizer.steps > 1,
+            follows=follows,
         )
         usable = with_text_side(dataset.encoders)
         added = {modality: usable[modality] for modality in self.untaught if modality in usable}
@@ -133,23 +141,30 @@ class Pipeline(Model):
         chunks = stream(rows, find_device(self.estimator.device))
         return np.concatenate([self.probabilities(x) for _, x in chunks])
 
+    def picture_rows(self, clips: Sequence[np.ndarray] | np.ndarray) -> Rows:
+        """A row for each array of frames' features, as of a clip that has nothing else."""
+        pool = self.gate.detector.pool if self.gate else partial(np.mean, axis=0)
+        return self.featurizer.of_pictures(clips, pool)
+
     def answer(
-        self, dataset: Dataset, positions: np.ndarray, options: AnswerOptions | None = None
+        self,
+        dataset: Dataset,
+        positions: np.ndarray,
+        options: AnswerOptions | None = None,
+        workers: int | None = None,
     ) -> pd.DataFrame:
         """The predictions for some items of an open dataset."""
-        rows = self.featurizer.transform(dataset)[positions]
-        views = Views.parse(self.featurizer.views, rows.width)
-        ranker = Ranker.of(self.taxonomy, self.nodes, options or AnswerOptions())
+        return prediction_table(self, dataset, positions, options or AnswerOptions(), workers)
+
+    def rank(self, rows: Rows, ranker: Ranker) -> Answers:
+        """The answers for rows under the featurizer."""
         # What goes to a cluster's workers leaves the record of the training items behind.
         light = replace(self, estimator=copy(self.estimator), seen=Seen(), defaults=Settings())
         light.estimator.device = rows.spread_device(self.estimator.device)
-        answers = Answers.joined(rows.spread(lambda part, _: light._answer(part, views, ranker)))
-        answers.patterns[dataset.failed[positions]] = 0
-        items, errors = dataset.items.iloc[positions], dataset.errors[positions]
-        return answer_table(items, answers, self.taxonomy, views.modalities, errors)
+        return Answers.joined(rows.spread(lambda part, _: light._rank_here(part, ranker)))
 
-    def _answer(self, rows: Rows, views: Views, ranker: Ranker) -> Answers:
-        parts = []
+    def _rank_here(self, rows: Rows, ranker: Ranker) -> Answers:
+        views, parts = Views.parse(self.featurizer.views, rows.width), []
         with progress.task("Predicting", len(rows)) as advance:
             for _, x in stream(rows, find_device(self.estimator.device)):
                 probabilities, patterns = self.probabilities(x), views.patterns(x).cpu().numpy()

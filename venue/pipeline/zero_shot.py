@@ -65,9 +65,16 @@ class ZeroShot(Model):
         return read(data, settings, self.labels, needs_labels=needs_labels)
 
     def open(
-        self, source: Source, chosen: np.ndarray, settings: Settings, frames: bool = False
+        self,
+        source: Source,
+        chosen: np.ndarray,
+        settings: Settings,
+        frames: bool = False,
+        follows: bool = False,
     ) -> Opened:
-        dataset = features_of(source, chosen, settings, MATCHED_MODALITIES, frames=frames)
+        dataset = features_of(
+            source, chosen, settings, MATCHED_MODALITIES, frames=frames, follows=follows
+        )
         encoders = with_text_side(dataset.encoders)
         if not encoders and (dataset.encoders or source.features):
             raise VenueError(

@@ -38,7 +38,11 @@ def _spell_out(found: re.Match[str]) -> str:
         return found[0].encode(errors="backslashreplace").decode()
 
 
-def write_page(path: PathLike, template: str, **values: Any) -> None:
+def render(template: str, **values: Any) -> str:
     """Fill a template. Every value is escaped."""
-    page = _environment().get_template(template).render(**values)
-    write_text(path, legible(page))
+    return legible(_environment().get_template(template).render(**values))
+
+
+def write_page(path: PathLike, template: str, **values: Any) -> None:
+    """Write a filled template."""
+    write_text(path, render(template, **values))

@@ -1,0 +1,79 @@
+"""Finding the very frame at which a video goes from one place to the next."""
+
+from collections.abc import Iterator, Sequence
+
+import av
+import numpy as np
+
+from venue.media.decode import open_video
+from venue.media.looking import SIDE, look_of
+from venue.media.sampling import Run, Sampling, runs_at
+from venue.media.source import open_source
+from venue.media.tracks import VideoTrack
+
+Gap = tuple[float, float]
+"""The times of the last frame that was seen of one place, and the first of the next."""
+
+# Stored times have passed through float32, which at twelve hours is exact to this.
+TOLERANCE_SECONDS = 0.004
+# A key frame that comes within this share of the usual interval was put there for a cut.
+EARLY_SHARE = 0.9
+
+
+def find_joins(path: str, gaps: Sequence[Gap]) -> list[float]:
+    """For each gap, the time of the first frame of the second place."""
+    with open_source(path) as file, open_video(file, Sampling(SIDE)) as (track, packets):
+        marked = _marked_cuts(track.key_times())
+        cuts_in = {gap: marked[_is_within(marked, gap)] for gap in gaps}
+        unmarked = [gap for gap in gaps if len(cuts_in[gap]) != 1]
+        ends = np.ravel(unmarked) + TOLERANCE_SECONDS
+        between = [track.times[_is_within(track.times, gap)] for gap in unmarked]
+        runs = runs_at(track.times, track.is_key, np.concatenate([ends, *between]).tolist())
+        looks = dict(_looks(track, runs, packets))
+    return [_sharpest(looks, gap) if gap in unmarked else float(cuts_in[gap][0]) for gap in gaps]
+
+
+def _is_within(times: np.ndarray, gap: Gap) -> np.ndarray:
+    return (times > gap[0] + TOLERANCE_SECONDS) & (times <= gap[1] + TOLERANCE_SECONDS)
+
+
+def _marked_cuts(key_times: np.ndarray) -> np.ndarray:
+    """Most encoders put a key frame at each cut, and else only after a fixed interval."""
+    intervals = np.diff(key_times)
+    lengths, counts = np.unique(intervals.round(2), return_counts=True)
+    if not len(counts) or lengths[counts.argmax()] < EARLY_SHARE * lengths.max():
+        return key_times[:0]  # there is no such interval
+    return key_times[1:][intervals < EARLY_SHARE * lengths.max()]
+
+
+def _looks(
+    track: VideoTrack, runs: list[Run], packets: Iterator[av.Packet]
+) -> Iterator[tuple[float, np.ndarray]]:
+    """The time and the look of every frame in some runs of packets."""
+    track.decoder.options = {"skip_loop_filter": "all"}  # blocks do not show at this size
+    reformatter = av.video.reformatter.VideoReformatter()
+    numbered = enumerate(packets)
+    for run in runs:
+        for number, packet in numbered:
+            if number < run.first:
+                continue
+            packet.pts = track.timeline.stamps[number]
+            for frame in track.decode(packet) + (track.decode(None) if number == run.last else []):
+                small = reformatter.reformat(
+                    frame, SIDE, SIDE, "rgb24", interpolation="POINT", threads=1
+                )
+                yield track.time_of(frame), look_of(small.to_ndarray())
+            if number == run.last:
+                track.decoder.flush_buffers()
+                break
+
+
+def _sharpest(looks: dict[float, np.ndarray], gap: Gap) -> float:
+    """The frame that takes the longest step from being like the gap's start to its end."""
+    times = np.array(sorted(looks))
+    times = times[_is_within(times, (gap[0] - 2 * TOLERANCE_SECONDS, gap[1]))]
+    if len(times) < 2:
+        return gap[1]
+    rows = np.array([looks[time] for time in times])
+    progress = np.linalg.norm(rows - rows[0], axis=1) - np.linalg.norm(rows - rows[-1], axis=1)
+    return float(times[1 + np.diff(progress).argmax()])

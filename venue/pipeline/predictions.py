@@ -1,0 +1,86 @@
+"""The table that `predict` gives: of whole items, or of their segments."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from venue.datasets.dataset import Dataset
+from venue.extraction.calls import results
+from venue.extraction.decoders import Failure
+from venue.extraction.shortcuts import SHORT_SECONDS
+from venue.extraction.worker import Call
+from venue.media.metadata import Recording, read_recording
+from venue.models.views import Views
+from venue.pipeline.answers import AnswerOptions, Answers, Ranker, answer_table
+from venue.pipeline.itineraries import itineraries, summed_up
+from venue.pipeline.segments import segments_of
+
+if TYPE_CHECKING:
+    from venue.pipeline.model import Pipeline
+
+
+def prediction_table(
+    pipeline: Pipeline,
+    dataset: Dataset,
+    positions: np.ndarray,
+    options: AnswerOptions,
+    workers: int | None,
+) -> pd.DataFrame:
+    """The predictions for the items at `positions`."""
+    rows = pipeline.featurizer.transform(dataset)[positions]
+    ranker = Ranker.of(pipeline.taxonomy, pipeline.nodes, options)
+    answers = pipeline.rank(rows, ranker)
+    answers.patterns[dataset.failed[positions]] = 0
+    paths = dataset.items["path"].iloc[positions]
+
+    owners, spans = np.arange(len(positions)), {}
+    if options.segments:
+        pictured = np.flatnonzero(with_pictures(dataset)[positions])
+        routes = zip(pictured, itineraries(pipeline, dataset, positions[pictured], ranker))
+        owners, answers, *ends = segments_of(answers, routes, paths.tolist(), workers)
+        spans = dict(zip(["start", "end"], ends))
+    else:
+        _sum_up_long_videos(answers, pipeline, dataset, positions, ranker)
+    recordings = _recordings(paths.tolist(), workers) if options.metadata else {}
+
+    return answer_table(
+        dataset.items.iloc[positions[owners]],
+        answers,
+        pipeline.taxonomy,
+        Views.parse(pipeline.featurizer.views, rows.width).modalities,
+        dataset.errors[positions[owners]],
+        spans,
+        {name: column[owners] for name, column in recordings.items()},
+    )
+
+
+def with_pictures(dataset: Dataset) -> np.ndarray:
+    """Which items have frames to ask for. Of arrays, all do, so that asking is refused."""
+    if not dataset.has_frames:
+        return np.ones(len(dataset.items), bool)
+    if "visual" not in dataset.encoders:
+        return np.zeros(len(dataset.items), bool)
+    return ~dataset.failed & np.asarray(dataset.present("visual"))
+
+
+def _sum_up_long_videos(
+    answers: Answers, pipeline: Pipeline, dataset: Dataset, positions: np.ndarray, ranker: Ranker
+) -> None:
+    """The mean frame of a video that moves is of no place, so its answer is replaced."""
+    is_long = (dataset.durations() > SHORT_SECONDS) & ~dataset.failed
+    rows = np.flatnonzero(is_long[positions])
+    for row, itinerary in zip(rows, itineraries(pipeline, dataset, positions[rows], ranker)):
+        if (summary := summed_up(itinerary, pipeline.taxonomy.no_place)) is not None:
+            answers.put(row, summary)
+
+
+def _recordings(paths: list[str], workers: int | None) -> dict[str, np.ndarray]:
+    """Blanks for a file that cannot be read. Its row gives the reason."""
+    files = list(dict.fromkeys(filter(None, paths)))
+    found = zip(files, results([Call(path, read_recording) for path in files], workers))
+    known = {path: one for path, one in found if not isinstance(one, Failure)}
+    table = pd.DataFrame([known.get(path, Recording()) for path in paths])
+    return {name: column.to_numpy() for name, column in table.items()}
