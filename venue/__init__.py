@@ -94,8 +94,9 @@ if TYPE_CHECKING:
     from venue.pipeline.base import Model
     from venue.pipeline.model import Pipeline
     from venue.pipeline.zero_shot import ZeroShot
+    from venue.retrieval.by_model import ModelIndex
     from venue.retrieval.evidence import Evidence
-    from venue.retrieval.index import Index, ModelIndex
+    from venue.retrieval.index import Index
     from venue.taxonomy import Taxonomy
 else:
     # At run time the names resolve on first use, so that `import venue` does not import torch.
@@ -108,7 +109,7 @@ else:
         "Index": "retrieval.index",
         "Metrics": "evaluation.summary",
         "Model": "pipeline.base",
-        "ModelIndex": "retrieval.index",
+        "ModelIndex": "retrieval.by_model",
         "Pipeline": "pipeline.model",
         "RunResult": "api.run",
         "Sampling": "media.sampling",

@@ -1,9 +1,13 @@
 """`venue search`, and an index that stays in memory for many queries."""
 
+import logging
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from venue.api.load import choose_model
@@ -11,19 +15,25 @@ from venue.common.errors import VenueError
 from venue.common.files import PathLike
 from venue.common.outputs import check_ending
 from venue.datasets import tables
-from venue.datasets.reading import Captions, Data, Tree, read
+from venue.datasets.dataset import Dataset
+from venue.datasets.reading import Captions, Data, Item, Tree, read
 from venue.datasets.source import Source
 from venue.encoders.registry import Choice
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.pipeline.base import Model
-from venue.pipeline.knowledge import MATCHED_MODALITIES
+from venue.pipeline.knowledge import MATCHED_MODALITIES, with_text_side
 from venue.pipeline.model import Pipeline
 from venue.reports import review, trec
+from venue.retrieval.by_model import ModelIndex, classes_under
 from venue.retrieval.concepts import ConceptBank, MoreConcepts
-from venue.retrieval.index import Index, ModelIndex, classes_under
+from venue.retrieval.examples import nearest, read_example
+from venue.retrieval.index import Index
+from venue.retrieval.queries import tidy_query
 from venue.taxonomy.tree import NO_PLACE
 from venue.training.methods import MethodChoice
+
+log = logging.getLogger(__name__)
 
 
 class Scope(NamedTuple):
@@ -33,6 +43,7 @@ class Scope(NamedTuple):
     split: str | None = None
     add_concepts: MoreConcepts = ()
     ocr: bool = False
+    speech: bool = False
 
     @classmethod
     def of(
@@ -42,12 +53,15 @@ class Scope(NamedTuple):
         split: str | None,
         add_concepts: MoreConcepts,
         ocr: bool,
+        speech: bool,
     ) -> "Scope":
         """From a command's options."""
         if model is None and method is None:
-            return cls(None, split, add_concepts, ocr)
-        if ocr or add_concepts:
-            raise VenueError("a model ranks by its categories, and takes no concepts or --ocr.")
+            return cls(None, split, add_concepts, ocr, speech)
+        if ocr or speech or add_concepts:
+            raise VenueError(
+                "a model ranks by its categories, and takes no concepts, --ocr or --speech."
+            )
         return cls(choose_model(model, method), split)
 
     def read(self, data: Data, settings: Settings) -> Source:
@@ -61,17 +75,51 @@ class Scope(NamedTuple):
         chosen = source.in_split(self.split)
         if self.model is None:
             bank = ConceptBank(self.add_concepts)
-            dataset = features_of(source, chosen, settings, MATCHED_MODALITIES, frames=True)
-            return Index(dataset, chosen, settings, bank, self.ocr)
-        pipeline, dataset = self.model.open(source, chosen, settings.over(self.model.defaults))
+            dataset = features_of(
+                source, chosen, settings, MATCHED_MODALITIES, frames=True, follows=True
+            )
+            return Index(dataset, chosen, settings, bank, self.ocr, self.speech)
+        settings = settings.over(self.model.defaults)
+        pipeline, dataset = self.model.open(source, chosen, settings, frames=True, follows=True)
         return ModelIndex(dataset, chosen, pipeline)
 
 
+class Wanted(NamedTuple):
+    """What is searched for: words, or the like of an example."""
+
+    query: str | None
+    like: Item | None
+    concepts: Mapping[str, float] | None
+    top_k: int
+
+    @property
+    def name(self) -> str:
+        """What messages and pages call it."""
+        if self.like is None:
+            return f'"{self.query}"'
+        return Path(self.like).name if isinstance(self.like, str | os.PathLike) else "the example"
+
+    def check(self, scope: Scope) -> None:
+        """Refuse what cannot be searched for, before any long work."""
+        if (self.query is None) == (self.like is None):
+            raise VenueError("give either a query, or an example with --like.")
+        if self.like is not None:
+            if self.concepts or scope != Scope(split=scope.split):
+                raise VenueError("--like takes no concepts, --model, --ocr or --speech.")
+            return
+        query = tidy_query(self.query)
+        if isinstance(scope.model, Pipeline) and query.lower() != NO_PLACE.lower():
+            classes_under(scope.model, query)
+
+
 class Found(NamedTuple):
-    """A search's results, and the index that gave them."""
+    """A search's results. Their index counts among the dataset's items at `positions`."""
 
     table: pd.DataFrame
-    searched: Index | ModelIndex
+    dataset: Dataset
+    positions: np.ndarray
+    errors: np.ndarray
+    concepts: dict[str, float]
 
 
 def open_index(
@@ -82,6 +130,7 @@ def open_index(
     split: str | None = None,
     add_concepts: MoreConcepts = (),
     ocr: bool = False,
+    speech: bool = False,
     captions: Captions | None = None,
     taxonomy: Tree | None = None,
     label_base: int | None = None,
@@ -98,16 +147,17 @@ def open_index(
 ) -> Index | ModelIndex:
     """Load items once, for many calls of `search(query, top_k)`. The keywords are `search`'s."""
     settings = Settings.among(locals())
-    scope = Scope.of(model, method, split, add_concepts, ocr)
+    scope = Scope.of(model, method, split, add_concepts, ocr, speech)
     return scope.open(scope.read(data, settings), settings)
 
 
 def search(
-    query: str,
-    data: Data,
+    query: str | None = None,
+    data: Data = None,
     top_k: int = 100,
     concepts: Mapping[str, float] | None = None,
     *,
+    like: Item | None = None,
     output: PathLike | None = None,
     topic: str = "1",
     model: PathLike | Model | None = None,
@@ -115,6 +165,7 @@ def search(
     split: str | None = None,
     add_concepts: MoreConcepts = (),
     ocr: bool = False,
+    speech: bool = False,
     captions: Captions | None = None,
     taxonomy: Tree | None = None,
     label_base: int | None = None,
@@ -129,7 +180,7 @@ def search(
     seed: int = 0,
     ray: str | None = None,
 ) -> pd.DataFrame:
-    """Rank items for a category or a free-text event.
+    """Find the moments that show a category, a free-text event, or the like of an example.
 
     Parameters
     ----------
@@ -138,73 +189,89 @@ def search(
     data
         The items; see `help(venue)`.
     top_k
-        How many items to return.
+        How many moments to return.
+    like
+        A photo, a clip or a sound, in place of `query`.
     concepts
         Weighted concepts, in place of those that the query would stand for.
     output, topic
-        A file with an ending of `predict`, or `.trec` for a TREC run of that topic.
+        A file with a table's ending, `.html` for a page, or `.trec` for a TREC run of that topic.
     model, method
         Ranks a category by this model's probability, as in `predict`.
     split
         Keeps only the items of this split.
     add_concepts
         More concepts for the bank: a list, or a file of one a line.
-    ocr
-        Whether to match on-screen text too.
+    ocr, speech
+        Whether to match on-screen text, and spoken words, too.
     captions, taxonomy, label_base, recipe, visual, audio, text, weights
     exact, device, workers, seed, ray
         The shared options; see `help(venue)`.
 
     Returns
     -------
-    The best items, with their `id`, `rank`, `score` and the `time` of their best moment.
+    The best moments, with their `start`, `end` and `chance`. Those that are no `match` come last.
     """
     settings = Settings.among(locals())
-    scope = Scope.of(model, method, split, add_concepts, ocr)
-    return run_search(query, data, scope, settings, top_k, concepts, output, topic).table
+    scope = Scope.of(model, method, split, add_concepts, ocr, speech)
+    wanted = Wanted(query, like, concepts, top_k)
+    found = run_search(wanted, data, scope, settings, output, topic)
+    if not found.table["match"].any():
+        log.warning("Nothing matches %s. The table ranks what comes nearest.", wanted.name)
+    return found.table.reset_index(drop=True)
 
 
 def run_search(
-    query: str,
+    wanted: Wanted,
     data: Data,
     scope: Scope,
     settings: Settings,
-    top_k: int,
-    concepts: Mapping[str, float] | None,
     output: PathLike | None,
     topic: str,
 ) -> Found:
-    """`search`, with the index too, from which the command line reports concepts and errors."""
+    """`search`, with the concepts and the errors that the command line reports."""
     if output is not None:
         check_ending(output, (*tables.ENDINGS, review.ENDING, *trec.ENDINGS))
-    if isinstance(scope.model, Pipeline) and query.strip().lower() != NO_PLACE.lower():
-        classes_under(scope.model, query)  # refuse an unknown category before any long work
+    wanted.check(scope)
     source = scope.read(data, settings)
     if output is not None:
-        source.check_outputs([output], settings.weights, scope.add_concepts)
-    index = scope.open(source, settings)
-    table = index.search(query, top_k, concepts)
-    if output is not None:
-        _write(table, Path(output), query, topic, index, source)
-    return Found(table.reset_index(drop=True), index)
-
-
-def _write(
-    table: pd.DataFrame,
-    path: Path,
-    query: str,
-    topic: str,
-    index: Index | ModelIndex,
-    source: Source,
-) -> None:
-    if path.suffix.lower() in trec.ENDINGS:
-        trec.write_trec(table, topic, path)
-    elif path.suffix.lower() == review.ENDING:
-        if isinstance(index, ModelIndex):
-            classes = index.model.nodes.tolist()
-        else:
-            classes = source.classes_or_default()
-        shown = index.positions[table.index]
-        review.write_results(path, query, table, index.dataset, source.taxonomy, classes, shown)
+        source.check_outputs([output], settings.weights, scope.add_concepts, wanted.like)
+    if wanted.like is not None:
+        found = _by_example(wanted.like, wanted.top_k, source, scope, settings)
     else:
-        tables.write_table(table, path)
+        index, query = scope.open(source, settings), str(wanted.query)
+        table = index.search(query, wanted.top_k, wanted.concepts)
+        concepts = index.concepts(query, wanted.concepts)
+        found = Found(table, index.dataset, index.positions, index.errors, concepts)
+        if isinstance(index, ModelIndex):
+            source = replace(source, classes=index.model.nodes.tolist())
+    if output is not None:
+        _write(found, Path(output), wanted.name, topic, source)
+    return found
+
+
+def _by_example(like: Item, top_k: int, source: Source, scope: Scope, settings: Settings) -> Found:
+    example = read_example(like, settings, source.features and source.features.encoders)
+    chosen, modality = source.in_split(scope.split), example.modality
+    has_moments = modality == "visual" and bool(with_text_side({modality: example.encoder}))
+    dataset = features_of(
+        source, chosen, settings, [modality], frames=has_moments, follows=has_moments
+    )
+    if has_moments:
+        index = Index(dataset, chosen, settings, ConceptBank())
+        table = index.search(index.queries.like(example.vector), top_k)
+    else:
+        table = nearest(dataset, chosen, example, top_k)
+    return Found(table, dataset, chosen, dataset.errors[chosen], {})
+
+
+def _write(found: Found, path: Path, name: str, topic: str, source: Source) -> None:
+    if path.suffix.lower() in trec.ENDINGS:
+        trec.write_trec(found.table, topic, path)
+    elif path.suffix.lower() == review.ENDING:
+        shown, classes = found.positions[found.table.index], source.classes_or_default()
+        review.write_results(
+            path, name, found.table, found.dataset, source.taxonomy, classes, shown
+        )
+    else:
+        tables.write_table(found.table, path)

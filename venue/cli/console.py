@@ -82,6 +82,20 @@ def show_predictions(table: "pd.DataFrame", with_metadata: bool) -> None:
         say(f"{n_more:,} more rows are not shown. Write them all with -o FILE.")
 
 
+def show_moments(table: "pd.DataFrame") -> None:
+    """Print search results."""
+    columns = {"rank": table["rank"], "id": table["id"]}
+    if table["end"].gt(0).any():
+        columns |= {name: list(map(clock, table[name])) for name in ("start", "end")}
+    if table["chance"].isna().any():
+        columns["likeness"] = [f"{score:.2f}" for score in table["score"]]
+    else:
+        columns["chance"] = [f"{chance:.2f}" for chance in table["chance"]]
+    if "said" in table:
+        columns["said"] = table["said"]
+    show_table(list(columns), zip(*columns.values()))
+
+
 def show_scores(summary: dict[str, Any], published: bool = False) -> None:
     """Print an evaluation."""
     from venue.reports import tables

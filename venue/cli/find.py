@@ -1,6 +1,5 @@
 """`search` and `explain`."""
 
-import math
 import re
 import shlex
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import venue
-from venue.cli.options import Data, Labels, Model, OwnMethod
+from venue.cli.options import DATA_HELP, Labels, Model, OwnMethod
 
 Concepts = Annotated[
     str | None, Option(metavar="A=W,B=W", help="Weighted concepts, in place of those found.")
@@ -39,59 +38,65 @@ def _parse_concepts(text: str | None) -> dict[str, float] | None:
 
 
 def search(
-    query: Annotated[
-        str, Argument(help='A category, or an event such as "attempting a bike trick".')
+    arguments: Annotated[
+        list[str],
+        Argument(
+            metavar="[QUERY] DATA...",
+            help='A category or an event such as "a bike trick", unless --like is given. '
+            f"Then the data: {DATA_HELP[0].lower()}{DATA_HELP[1:]}",
+        ),
     ],
-    data: Data,
+    like: Annotated[
+        Path | None, Option(metavar="FILE", help="Find the like of this photo, clip or sound.")
+    ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help=".csv, .tsv, .jsonl, .parquet, .html or .trec.")
+        Path | None,
+        Option("--output", "-o", help=".csv, .tsv, .json, .jsonl, .parquet, .html or .trec."),
     ] = None,
     top_k: Annotated[
-        int | None, Option(min=1, help="How many items: 20 on the terminal, 1,000 in a file.")
+        int | None, Option(min=1, help="How many moments: 20 on the terminal, 1,000 in a file.")
     ] = None,
+    show_all: Annotated[
+        bool, Option("--all", help="Also print the nearest moments that are no match.")
+    ] = False,
     model: Annotated[Path | None, Option(help="Rank a category by this trained model.")] = None,
     method: OwnMethod = None,
     split: Annotated[str | None, Option(help="Only the items of this split.")] = None,
     concepts: Concepts = None,
     add_concepts: OwnConcepts = None,
     ocr: Ocr = False,
+    speech: Annotated[bool, Option("--speech", help="Also match spoken words.")] = False,
     topic: Annotated[str, Option(help="The topic's id in a TREC run.")] = "1",
     **options: Any,
 ) -> None:
-    """Rank items for a category or a free-text event."""
+    """Find the moments that show a category, an event, or the like of an example."""
     from venue.cli import console
 
+    query, data = (None, arguments) if like else (arguments[0], arguments[1:])
+    if not data:
+        raise BadParameter("give a query, and then the data.", param_hint="QUERY DATA")
     weighted = _parse_concepts(concepts)
     top_k = top_k or (WRITTEN_RESULTS if output else PRINTED_RESULTS)
     with console.reporting():
-        from venue.api.search import Scope, run_search
+        from venue.api.search import Scope, Wanted, run_search
         from venue.extraction.settings import Settings
 
-        scope, settings = (
-            Scope.of(model, method, split, add_concepts or (), ocr),
-            Settings(**options),
-        )
-        table, index = run_search(query, data, scope, settings, top_k, weighted, output, topic)
-        found = index.concepts(query, weighted)
-    if found:
-        listed = ",".join(
-            f"{name.replace('=', ' ')}={weight:.2g}" for name, weight in found.items()
-        )
-        console.tell(f"Searched for --concepts {shlex.quote(listed)}")
+        scope = Scope.of(model, method, split, add_concepts or (), ocr, speech)
+        wanted = Wanted(query, like, weighted, top_k)
+        found = run_search(wanted, data, scope, Settings(**options), output, topic)
+    if found.concepts:
+        weights = (f"{name.replace('=', ' ')}={one:.2g}" for name, one in found.concepts.items())
+        console.tell(f"Searched for --concepts {shlex.quote(','.join(weights))}")
+    matches = found.table[found.table["match"]]
+    if matches.empty:
+        hint = "" if output or show_all else " --all shows what comes nearest."
+        console.say(f"Nothing matches {wanted.name}.{hint}")
     if output:
-        console.say(f"{output}: {len(table):,} results.")
-    else:
-        rows = [
-            (
-                row.rank,
-                row.id,
-                f"{row.score:.2f}",
-                "" if math.isnan(row.time) else f"{row.time:.1f}",
-            )
-            for row in table.itertuples()
-        ]
-        console.show_table(["rank", "id", "score", "time (s)"], rows)
-    console.finish(console.report_errors(index.items["id"], index.dataset.errors[index.positions]))
+        console.say(f"{output}: {len(found.table):,} results, of which {len(matches):,} match.")
+    elif show_all or len(matches):
+        console.show_moments(found.table if show_all else matches)
+    ids = found.dataset.items["id"].iloc[found.positions]
+    console.finish(console.report_errors(ids, found.errors))
 
 
 def explain(
@@ -131,8 +136,13 @@ def explain(
             cut=cut,
             **options,
         )
-    shares = ", ".join(f"{name} {share:.0%}" for name, share in found.modalities.items())
-    console.say(f"{found.answer} ({shares})")
+    console.say(found.verdict)
+    if found.runners_up:
+        others = (f"{label} {confidence:.0%}" for label, confidence in found.runners_up.items())
+        console.say(f"Runners-up: {', '.join(others)}.")
+    if shares := [f"{name} {share:.0%}" for name, share in found.modalities.items() if share]:
+        console.say(f"From: {', '.join(shares)}.")
     for shot in found.key_shots:
-        console.say(f"  {shot['start']:.1f} to {shot['end']:.1f} s: {shot['concept']}")
+        span = f"{console.clock(shot['start'])} to {console.clock(shot['end'])}"
+        console.say(f"  {span}  {shot['concept']}".rstrip())
     console.say(f"The page is {output / 'index.html'}.")

@@ -18,7 +18,9 @@ from venue.common.files import write_bytes
 
 DEFAULT_CAP_GB = 20.0
 # Only files of these names are ever deleted, whatever else shares the folder.
-_OWN_FOLDER = re.compile(r"(visual|audio|text|prompts|ocr|weights)-[0-9a-f]{16}|ocr-rapidocr|files")
+_OWN_FOLDER = re.compile(
+    r"(visual|audio|text|prompts|ocr|speech|weights)-[0-9a-f]{16}|ocr-rapidocr|files"
+)
 _OWN_FILE = re.compile(
     r"[0-9a-f]{32}\.(h5|txt|keys|safetensors)|index\.hdf5|\.[0-9a-f]{32}\.partial"
 )

@@ -151,11 +151,13 @@ class AudioTrack(Track):
         if self.wanted[number]:
             self.frames += self.decode(packet)
 
-    def _waves(self) -> Iterator[np.ndarray]:
+    def waves(self, decoded: list[av.AudioFrame]) -> Iterator[np.ndarray]:
+        """The mono sound of some decoded frames, in consecutive parts."""
+
         def form(frame: av.AudioFrame) -> tuple[str, str, int]:
             return frame.format.name, frame.layout.name, frame.sample_rate
 
-        for _, frames in groupby(self.frames, form):
+        for _, frames in groupby(decoded, form):
             try:
                 yield from _mono(_joined(frames), self.rate)
             except av.FFmpegError as error:
@@ -164,7 +166,7 @@ class AudioTrack(Track):
     def result(self) -> np.ndarray | None:
         """The mono waveform, or None for digital silence."""
         self.frames += self.decode(None)
-        parts = list(self._waves())
+        parts = list(self.waves(self.frames))
         seconds = min(self.seconds, EXCERPTS * EXCERPT_SECONDS)
         least_samples = LEAST_DECODED_SHARE * (seconds - DROPPED_SECONDS) * self.rate
         if not parts or sum(map(len, parts)) < least_samples:

@@ -4,13 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 
-# In log probability: what a change of place costs, and the most that one frame can hold against a
-# place. So one odd frame never makes a stay, and two clear ones do.
-CHANGE_COST, MOST_AGAINST = 6.0, 9.0
+# In log probability: what a change of place costs, and the most that a frame holds against a place.
+CHANGE_COST, MOST_AGAINST = 2.5, 9.0
 # A frame counts once if it stands for this many seconds, and at most the second figure's times.
 FRAME_SECONDS, MOST_WEIGHT = 2.0, 2.5
-# Neighbouring stays whose probabilities overlap this much differ only in name.
-LEAST_OVERLAP = 0.2
+# Stays whose probabilities overlap this much differ only in name.
+SAME = 0.65
+# A brief stay within another is a cutaway, such as a close-up at a game, if they overlap this much.
+CUTAWAY_SECONDS, RELATED = 10.0, 0.2
+# Less than this is a glimpse, which goes to the neighbour that is more like it.
+LEAST_SECONDS = 3.0
 _LEAST_PROBABILITY = 1e-30
 
 
@@ -27,7 +30,7 @@ def find_stays(probabilities: np.ndarray, seconds: np.ndarray) -> list[slice]:
     path = cheapest_path(against * weights[:, None], CHANGE_COST)
     starts = [0, *(np.flatnonzero(np.diff(path)) + 1).tolist()]
     stays = [slice(*ends) for ends in pairwise([*starts, len(path)])]
-    return _without_renamings(stays, probabilities)
+    return _lasting(stays, probabilities, seconds)
 
 
 def cheapest_path(costs: np.ndarray, change_cost: float) -> np.ndarray:
@@ -46,13 +49,41 @@ def cheapest_path(costs: np.ndarray, change_cost: float) -> np.ndarray:
     return path
 
 
-def _without_renamings(stays: list[slice], probabilities: np.ndarray) -> list[slice]:
-    """Join neighbours that are much the same mixture of classes, as a stadium's two ends are."""
-    kept = stays[:1]
-    for stay in stays[1:]:
-        before, after = (probabilities[part].mean(axis=0) for part in (kept[-1], stay))
-        if np.sqrt(before * after).sum() >= LEAST_OVERLAP:
-            kept[-1] = slice(kept[-1].start, stay.stop)
-        else:
-            kept.append(stay)
+def _lasting(stays: list[slice], probabilities: np.ndarray, seconds: np.ndarray) -> list[slice]:
+    """Join the stays that are no change of venue: renamings, cutaways and glimpses."""
+    # Running totals give any stay's length and mixture of classes in one step.
+    clock = np.concatenate([[0], seconds.cumsum()])
+    totals = np.pad(probabilities.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+
+    def length(stay: slice) -> float:
+        return clock[stay.stop] - clock[stay.start]
+
+    def overlap(*pair: slice) -> float:
+        """Bhattacharyya's coefficient: 1 for the same mixture, and 0 for no class in common."""
+        first, second = ((totals[s.stop] - totals[s.start]) / (s.stop - s.start) for s in pair)
+        return float(np.sqrt((first * second).clip(0)).sum())
+
+    def is_cutaway(before: slice, stay: slice, after: slice) -> bool:
+        is_related = max(overlap(before, stay), overlap(stay, after)) >= RELATED
+        return length(stay) < CUTAWAY_SECONDS and is_related and overlap(before, after) >= SAME
+
+    kept: list[slice] = []
+    for stay in stays:
+        while kept:
+            if overlap(kept[-1], stay) >= SAME:
+                stay = slice(kept.pop().start, stay.stop)
+            elif len(kept) > 1 and is_cutaway(kept[-2], kept[-1], stay):
+                kept.pop()
+                stay = slice(kept.pop().start, stay.stop)
+            elif length(kept[-1]) < LEAST_SECONDS:
+                glimpse = kept.pop()
+                if kept and overlap(kept[-1], glimpse) > overlap(glimpse, stay):
+                    kept[-1] = slice(kept[-1].start, glimpse.stop)
+                else:
+                    stay = slice(glimpse.start, stay.stop)
+            else:
+                break
+        kept.append(stay)
+    if len(kept) > 1 and length(kept[-1]) < LEAST_SECONDS:
+        kept[-2:] = [slice(kept[-2].start, kept[-1].stop)]
     return kept

@@ -16,9 +16,10 @@ def _field(text: str) -> str:
 
 
 def write_trec(table: pd.DataFrame, topic: str, path: PathLike) -> None:
-    """Write one line for each result."""
+    """Write one line for each item. A run ranks whole items, so only its best moment counts."""
+    best = table.drop_duplicates("id")
     lines = (
         f"{_field(topic)} Q0 {_field(item_id)} {rank} {score:.6f} venue\n"
-        for item_id, rank, score in zip(table["id"], table["rank"], table["score"])
+        for rank, (item_id, score) in enumerate(zip(best["id"], best["score"]), 1)
     )
     write_text(path, "".join(lines))

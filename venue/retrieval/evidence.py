@@ -6,6 +6,8 @@ from itertools import combinations
 from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
+from torch import Tensor
 
 from venue.common.errors import VenueError
 from venue.common.hardware import find_device
@@ -13,18 +15,22 @@ from venue.common.rows import Rows
 from venue.datasets.dataset import Dataset, Frames
 from venue.extraction.encoding import Loaded
 from venue.extraction.settings import Settings
+from venue.pipeline.answers import TOP_K
 from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
+from venue.retrieval.chances import Level, chance_of
 from venue.retrieval.concepts import ConceptBank
-from venue.retrieval.frames import combine
+from venue.retrieval.frames import FrameIndex, combine
 from venue.retrieval.index import NO_PICTURE, Index
 from venue.retrieval.queries import Query, QueryMaker
 from venue.retrieval.shots import N_KEY_SHOTS, Shot, find_shots
 from venue.retrieval.words import stems
 
 MAX_WORDS, N_WORDS_SHOWN, LEAST_WORD_WEIGHT = 100, 10, 0.005
-# The response above which a frame shows a concept: a twentieth of the usual places' odds.
-SHOWN = -3.0
+# A frame shows a concept that has even odds, if no other of the bank's beats it by more than this.
+MOST_BEHIND = 1.0
+# An answer under this probability is weak.
+WEAK_CONFIDENCE = 0.5
 # Added to the response of a query's own concept, so that it names a shot before any other.
 OWN_CONCEPT_BONUS = 1e3
 LEAST_PROBABILITY = 1e-30
@@ -49,6 +55,26 @@ class Evidence(dict[str, Any]):
     def answer(self) -> str:
         """The label, or the query."""
         return self["answer"]
+
+    @property
+    def verdict(self) -> str:
+        """The conclusion in a sentence."""
+        return self["verdict"]
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether the label is likelier wrong than right, or the query does not match."""
+        return self["is_weak"]
+
+    @property
+    def runners_up(self) -> dict[str, float]:
+        """The next labels, with their probabilities. A query has none."""
+        return self["runners_up"]
+
+    @property
+    def chance(self) -> float | None:
+        """The probability that the query matches. A label has none."""
+        return self.get("chance")
 
     @property
     def id(self) -> str:
@@ -224,10 +250,27 @@ class _Answer:
             visual = self.settings.encoder("visual", self.dataset.encoders["visual"])
             maker = QueryMaker(visual, None, self.model.taxonomy, bank, self.settings.local_device)
             names = list(bank.concepts)
-            strengths = features @ maker.detectors(names).T
+            device = find_device(self.settings.local_device)
+            index = FrameIndex([frames], maker.background, maker.detector, device)
+            strengths = _where_shown(index.responses(0, maker.detectors(names), Level.EVENT))
         else:  # other features have no detectors, but the model's own classes serve
             names, strengths = self.labels, self.log_probabilities(rows)
+            strengths[strengths < math.log(WEAK_CONFIDENCE)] = -np.inf
         return find_shots(frames.times, self.log_odds(rows), frames.duration, names, strengths)
+
+
+def _where_shown(responses: Tensor) -> np.ndarray:
+    """The bank's responses (n_frames, n_concepts), with −∞ for those that a frame does not show."""
+    least = (responses.amax(1, keepdim=True) - MOST_BEHIND).clamp_min(0)
+    return responses.masked_fill(responses < least, -math.inf).cpu().numpy()
+
+
+def _verdict_on(row: pd.Series) -> str:
+    label, confidence, broader = row["label"], row["confidence"], row["confident_label"]
+    if confidence >= WEAK_CONFIDENCE:
+        return f"{label}, with a confidence of {confidence:.0%}."
+    verdict = f"Unsure. The best guess is {label}, at only {confidence:.0%}."
+    return f"{verdict} It is likely some kind of {broader}." if broader else verdict
 
 
 def for_prediction(
@@ -243,6 +286,13 @@ def for_prediction(
         dataset,
         answer.shots(bank) if "visual" in used and dataset.has_frames else [],
         answer=row["label"],
+        verdict=_verdict_on(row),
+        is_weak=bool(row["confidence"] < WEAK_CONFIDENCE),
+        runners_up={
+            row[f"label_{rank}"]: float(row[f"confidence_{rank}"])
+            for rank in range(2, min(TOP_K, len(model.nodes)) + 1)
+            if row[f"label_{rank}"]
+        },
         category_path=row["category_path"],
         confidence=float(row["confidence"]),
         modalities=_shares(answer.shapley_values(used)),
@@ -258,11 +308,19 @@ def for_query(index: Index, query: Query, settings: Settings) -> Evidence:
     if dataset.failed[0] or math.isnan(parts["visual"]):
         reason = dataset.errors[0] or "it has no picture to search"
         raise VenueError(f"{dataset.items['id'].iloc[0]}: {reason}.")
+    score = sum(parts.values())
+    chance = float(chance_of(np.array(score)))
+    doubt = "May match" if score >= index.least else "Does not match"
+    matches = "Matches" if chance >= WEAK_CONFIDENCE else doubt
     return _evidence(
         dataset,
         _query_shots(index, query),
         answer=query.text,
-        score=sum(parts.values()),
+        verdict=f'{matches} "{query.text}": a chance of {chance:.0%}.',
+        is_weak=chance < WEAK_CONFIDENCE,
+        runners_up={},
+        score=score,
+        chance=chance,
         confidence=None,
         modalities=_shares(parts | {"visual": parts["visual"] - NO_PICTURE}),
         words=_top_words(_query_word_weights(index, query, settings)),
@@ -288,12 +346,13 @@ def _query_shots(index: Index, query: Query) -> list[Shot]:
     """Each is named by one of the query's concepts if it shows one, and else from the bank."""
     frames, responses = (
         next(index.dataset.frames(THE_ITEM)),
-        index.frames.responses(0, query.detectors, query.wants_place),
+        index.frames.responses(0, query.detectors, query.scale.level),
     )
     own_names = set(map(str.lower, query.names))
     other_names = [name for name in index.queries.bank.concepts if name not in own_names]
     own = responses.cpu().numpy()
-    others = index.frames.responses(0, index.queries.detectors(other_names)).cpu().numpy()
-    strengths = np.hstack([np.where(own > SHOWN, own + OWN_CONCEPT_BONUS, own), others])
+    others = index.frames.responses(0, index.queries.detectors(other_names), Level.EVENT)
+    own = np.where(own > query.scale.even, own + OWN_CONCEPT_BONUS, -np.inf)
+    strengths = np.hstack([own, _where_shown(others)])
     scores = combine(responses, query).cpu().numpy()
     return find_shots(frames.times, scores, frames.duration, query.names + other_names, strengths)

@@ -1,7 +1,7 @@
 """Every item's frames in memory, and their responses to a query."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,38 +11,55 @@ from torch import Tensor
 from venue.datasets.dataset import Frames
 from venue.encoders.no_place import NoPlaceDetector
 from venue.models.linalg import inner_products
+from venue.pipeline.stays import frame_edges
+from venue.retrieval.chances import EVENT_LEVEL, EVENT_LEVEL_SHARE, Level
 from venue.retrieval.queries import Query
 
 BLOCK_FRAMES = 1 << 15
+# A clip of up to this many frames is one moment, whose concepts may each show in another frame.
+MOMENT_FRAMES = 8
 # A descendant is a narrower guess than the category's own name, and must match this much better.
 DESCENDANT_HANDICAP = 2.0
 # A card with a category's name on it matches far better than a picture of the place does.
 PLACELESS_WEIGHT = 3.0
+# A blank frame is a little like any text. It must match an event better than its own kind by this.
+PLACELESS_MARGIN = 1.0
 
 
 def combine(responses: Tensor, query: Query) -> Tensor:
-    """One score from the responses (..., n_detectors) to a query's detectors."""
+    """The log odds of a match, from the responses (..., n_detectors) to a query's detectors."""
     if query.weights is not None:
-        return responses @ responses.new_tensor(query.weights)
-    handicap = responses.new_full(responses.shape[-1:], DESCENDANT_HANDICAP)
-    handicap[0] = 0
-    return (responses - handicap).amax(-1)
+        response = responses @ responses.new_tensor(query.weights)
+    else:
+        handicap = responses.new_full(responses.shape[-1:], DESCENDANT_HANDICAP)
+        handicap[0] = 0
+        response = (responses - handicap).amax(-1)
+    return query.scale.slope * (response - query.scale.even)
 
 
 class _Block(NamedTuple):
     positions: Tensor
     features: Tensor
     levels: Tensor
-    """What is taken off each frame's logits: for any query, and for one that wants a place."""
+    """For each kind of `Level`, what is taken off each frame's logits."""
     times: np.ndarray
+    durations: np.ndarray
+
+
+class Course(NamedTuple):
+    """How one item's match with a query goes, frame by frame."""
+
+    position: int
+    times: np.ndarray
+    edges: np.ndarray
+    scores: np.ndarray
 
 
 class FrameIndex:
     """Items with the same number of frames lie together, so that a maximum over frames is one step.
 
-    A response is a frame's logit for a detector, less the log of its summed odds for the
-    `background` detectors. That makes responses comparable between frames. For a query that wants a
-    place, a multiple of the log of the chance that the frame shows one is added.
+    A response is a frame's logit for a detector, less a level that makes frames comparable.
+    `background` holds the detectors of the usual places.
     """
 
     def __init__(
@@ -75,43 +92,57 @@ class FrameIndex:
         # Frame-major, (n_frames, n_items, width): the maximum then runs over long rows.
         stacked = np.stack([frames.features for _, frames in group], axis=1)
         features = torch.from_numpy(stacked).to(self.background)
-        level = inner_products(features.flatten(0, 1), self.background).logsumexp(1)
-        positions = torch.tensor([position for position, _ in group], device=features.device)
-        times = np.stack([frames.times for _, frames in group], axis=1)
-        log_odds = self.detector.log_odds(features.flatten(0, 1).cpu().numpy())
-        place_level = level + level.new_tensor(PLACELESS_WEIGHT * np.logaddexp(0, log_odds))
-        levels = torch.stack([level, place_level]).view(2, *features.shape[:2], 1)
-        self.blocks.append(_Block(positions, features, levels, times))
+        self.blocks.append(
+            _Block(
+                torch.tensor([position for position, _ in group], device=features.device),
+                features,
+                self._levels(features.flatten(0, 1)).view(len(Level), *features.shape[:2], 1),
+                np.stack([frames.times for _, frames in group], axis=1),
+                np.array([frames.duration for _, frames in group]),
+            )
+        )
+
+    def _levels(self, frames: Tensor) -> Tensor:
+        """In the order of `Level`, (n_levels, n_frames)."""
+        placeless = inner_products(frames, frames.new_tensor(self.detector.placeless)).logsumexp(1)
+        usual = inner_products(frames, self.background).logsumexp(1).logaddexp(placeless)
+        surprise = np.logaddexp(0, self.detector.log_odds(frames.cpu().numpy()))
+        place = usual + usual.new_tensor(PLACELESS_WEIGHT * surprise)
+        event = (EVENT_LEVEL + EVENT_LEVEL_SHARE * usual).maximum(placeless + PLACELESS_MARGIN)
+        return torch.stack([usual, place, event])
 
     def scores(self, query: Query) -> np.ndarray:
-        """Each item's score from its best frame for each detector; NaN if it has no frame."""
+        """The log odds of each item's best moment; NaN if it has no frame."""
         detectors = self.background.new_tensor(query.detectors)
         scores = self.background.new_full((self.n_items,), torch.nan)
-        for positions, features, levels, _ in self.blocks:
-            level = levels[int(query.wants_place)]
-            logits = inner_products(features.flatten(0, 1), detectors).unflatten(
-                0, features.shape[:2]
+        for positions, features, levels, *_ in self.blocks:
+            logits = inner_products(features.flatten(0, 1), detectors)
+            responses = logits.unflatten(0, features.shape[:2]).sub_(
+                levels[query.scale.level.value]
             )
-            scores[positions] = combine(logits.sub_(level).amax(0), query)
+            if len(features) <= MOMENT_FRAMES:
+                scores[positions] = combine(responses.amax(0), query)
+            else:
+                scores[positions] = combine(responses, query).amax(0)
         return scores.cpu().numpy()
 
-    def responses(self, position: int, detectors: np.ndarray, wants_place: bool = False) -> Tensor:
+    def responses(self, position: int, detectors: np.ndarray, level: Level) -> Tensor:
         """One item's responses (n_frames, n_detectors)."""
         block, row = self.place[position]
-        _, features, levels, _ = self.blocks[block]
-        level = levels[int(wants_place)]
-        return features[:, row] @ features.new_tensor(detectors).T - level[:, row]
+        _, features, levels, *_ = self.blocks[block]
+        return features[:, row] @ features.new_tensor(detectors).T - levels[level.value, :, row]
 
-    def best_times(self, positions: np.ndarray, query: Query) -> np.ndarray:
-        """When each of these items best matches the query; NaN for one with no frame."""
-        best = np.full(len(positions), np.nan)
+    def courses(self, positions: np.ndarray, query: Query) -> Iterator[Course]:
+        """That of each of these items that has frames, in any order."""
         blocks, rows = self.place[positions].T
         for block in set(blocks.tolist()) - {-1}:
-            _, features, levels, times = self.blocks[block]
-            level = levels[int(query.wants_place)]
+            _, features, levels, times, durations = self.blocks[block]
             chosen = rows[blocks == block]
-            responses = (
-                features[:, chosen] @ features.new_tensor(query.detectors).T - level[:, chosen]
-            )
-            best[blocks == block] = times[combine(responses, query).argmax(0).cpu().numpy(), chosen]
-        return best
+            logits = features[:, chosen] @ features.new_tensor(query.detectors).T
+            scores = combine(logits - levels[query.scale.level.value][:, chosen], query)
+            for position, row, own in zip(
+                positions[blocks == block], chosen, scores.T.cpu().numpy()
+            ):
+                yield Course(
+                    position, times[:, row], frame_edges(times[:, row], durations[row]), own
+                )

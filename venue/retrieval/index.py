@@ -1,47 +1,37 @@
-"""Ranking items for a category or a free-text event."""
+"""Finding the moments that show a category, a free-text event or the like of an example."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from venue.common.errors import VenueError
 from venue.common.hardware import find_device
-from venue.datasets.dataset import Dataset
-from venue.encoders.no_place import NoPlaceDetector
+from venue.datasets.dataset import Dataset, Frames
+from venue.datasets.reading import Item
 from venue.extraction.settings import Settings
 from venue.models.linalg import to_tensor
 from venue.pipeline.knowledge import with_text_side
-from venue.pipeline.model import Pipeline
+from venue.retrieval.chances import least_log_odds
 from venue.retrieval.concepts import ConceptBank
-from venue.retrieval.frames import FrameIndex
+from venue.retrieval.examples import read_example
+from venue.retrieval.frames import MOMENT_FRAMES, FrameIndex
+from venue.retrieval.moments import Moment, best_of, distinct, results_table, runs_around_peaks
 from venue.retrieval.ocr import screen_texts
 from venue.retrieval.queries import Query, QueryMaker
+from venue.retrieval.speech import SpeechIndex, transcripts
 from venue.retrieval.words import WordIndex
 
-# In logits: what it adds that a text holds every word of the query, and what a picture that says
+# In log odds: what it adds that a text holds every word of the query, and what a picture that says
 # nothing either way would score.
-CAPTION_WORDS, SCREEN_WORDS, NO_PICTURE = 1.0, 8.0, -7.0
-
-
-def ranking(
-    dataset: Dataset, positions: np.ndarray, scores: np.ndarray, top_k: int
-) -> pd.DataFrame:
-    """The best of the items `positions`. The index is each one's number among those."""
-    if top_k < 1:
-        raise VenueError(f"top-k is {top_k}. Give 1 or more.")
-    best = (
-        np.argpartition(-scores, top_k)[:top_k] if top_k < len(scores) else np.arange(len(scores))
-    )
-    best = best[np.lexsort((best, -scores[best]))]
-    best = best[~np.isnan(scores[best])]
-    ids = dataset.items["id"].iloc[positions[best]].to_numpy()
-    table = pd.DataFrame(
-        {"id": ids, "rank": np.arange(len(best)) + 1, "score": scores[best].astype(float).round(6)},
-        best,
-    )
-    return table.assign(time=np.nan)
+CAPTION_WORDS, SCREEN_WORDS, NO_PICTURE = 1.0, 24.0, -4.0
+# On-screen words count against a picture that scores no less than this, so that all of them match.
+LEAST_WITH_WORDS = -20.0
+# A caption's logit counts this much. Some caption among many always seems to match.
+CAPTION_SLOPE = 0.5
+NO_FRAMES = Frames(np.empty(0), np.empty((0, 0)), 0.0)
 
 
 class Index:
@@ -53,54 +43,67 @@ class Index:
         positions: np.ndarray,
         settings: Settings,
         bank: ConceptBank,
-        ocr: bool,
+        ocr: bool = False,
+        speech: bool = False,
     ) -> None:
         matched = with_text_side(dataset.encoders)
-        if "visual" not in matched:
+        if "visual" not in matched and ("visual" in dataset.encoders or not speech):
             raise VenueError(
                 f"{dataset.name}: search needs pictures encoded by the modern recipe. "
                 "To rank by a trained model, give --model and a category."
             )
-        self.dataset, self.positions = dataset, positions
+        self.dataset, self.positions, self.settings = dataset, positions, settings
         self.device = find_device(settings.local_device)
         self.unreadable = np.flatnonzero(dataset.failed[positions])
         self.items = dataset.items.iloc[positions]
+        self.errors = dataset.errors[positions]
+        self.least = least_log_odds(len(positions))
         text, self.captions = None, None
         if "text" in matched:
             text = settings.encoder("text", dataset.encoders["text"])
             self.captions = to_tensor(
                 dataset.rows(["text"])[positions].read(), self.device
             ).nan_to_num()
-        visual = settings.encoder("visual", dataset.encoders["visual"])
+        visual = settings.encoder("visual", dataset.encoders.get("visual"))
         self.queries = QueryMaker(visual, text, dataset.taxonomy, bank, settings.local_device)
-        readable = self.items["path"].where(~dataset.failed[positions], "")
-        self.screen_texts = screen_texts(readable.tolist()) if ocr else []
-        background = self.queries.background
-        detector = NoPlaceDetector.of(visual, settings.local_device)
-        self.frames = FrameIndex(dataset.frames(positions), background, detector, self.device)
+        readable = self.items["path"].where(~dataset.failed[positions], "").tolist()
+        self.screen_texts = screen_texts(readable) if ocr else []
+        self.speech = None
+        if speech:
+            lines, errors = transcripts(readable, settings)
+            self.speech = SpeechIndex(lines)
+            self.errors = np.where(self.errors == "", errors, self.errors)
+        frames = dataset.frames(positions) if "visual" in matched else [NO_FRAMES] * len(positions)
+        self.frames = FrameIndex(
+            frames, self.queries.background, self.queries.detector, self.device
+        )
 
     def __repr__(self) -> str:
         return f"<Index of {len(self.positions):,} items from {self.dataset.name}>"
 
     @cached_property
     def _words(self) -> dict[str, tuple[float, WordIndex]]:
-        words = (
-            {"screen text": (SCREEN_WORDS, WordIndex(self.screen_texts))}
-            if self.screen_texts
-            else {}
-        )
+        words = {}
+        if self.screen_texts:
+            words["screen text"] = (SCREEN_WORDS, WordIndex(self.screen_texts))
         if "text" in self.dataset.encoders:
             words["text"] = (CAPTION_WORDS, WordIndex(self.items["caption"]))
         return words
 
     def parts(self, query: Query) -> dict[str, np.ndarray]:
-        """What each modality adds to each item's score."""
-        parts = {
-            name: weight * index.match(query.text) for name, (weight, index) in self._words.items()
-        }
+        """What each modality adds to each item's log odds."""
+        parts = {"visual": self.frames.scores(query)}
+        if not query.text:  # an example has no words
+            return parts
+        for name, (weight, index) in self._words.items():
+            parts[name] = weight * index.match(query.text)
         if self.captions is not None:
-            parts["text"] += (self.captions @ self.captions.new_tensor(query.caption)).cpu().numpy()
-        return {"visual": self.frames.scores(query)} | parts
+            logits = self.captions @ self.captions.new_tensor(query.caption)
+            parts["text"] += CAPTION_SLOPE * logits.cpu().numpy()
+        if "screen text" in parts:
+            is_read = parts["screen text"] > 0
+            parts["visual"][is_read] = parts["visual"][is_read].clip(LEAST_WITH_WORDS)
+        return parts
 
     def concepts(self, query: str, concepts: Mapping[str, float] | None = None) -> dict[str, float]:
         """The weighted concepts that stand for a query; none for a category."""
@@ -109,51 +112,37 @@ class Index:
     def search(
         self, query: str | Query, top_k: int = 100, concepts: Mapping[str, float] | None = None
     ) -> pd.DataFrame:
-        """The best items, with their `id`, `rank`, `score` and the `time` of their best moment.
+        """The best moments, as `venue.search` gives them.
 
         `concepts` takes the place of those that the query would stand for.
         """
         query = query if isinstance(query, Query) else self.queries.make(query, concepts)
+        scores = self.scores(query)
+        moments = list(self.moments(best_of(scores, top_k), scores, query))
+        if self.speech:
+            moments += self.speech.moments(query.text, top_k)
+        best = distinct(moments, self.least)[:top_k]
+        return results_table(best, self.items["id"], self.least, self.speech is not None)
+
+    def like(self, example: Item, top_k: int = 100) -> pd.DataFrame:
+        """The moments that look most like a photo or a clip."""
+        found = read_example(example, self.settings, self.dataset.encoders, ["visual"])
+        return self.search(self.queries.like(found.vector), top_k)
+
+    def scores(self, query: Query) -> np.ndarray:
+        """The log odds of each item's best moment; NaN for an item that has nothing to go by."""
         visual, *others = self.parts(query).values()
         written = sum(others, np.zeros_like(visual))
         scores = np.where(np.isnan(visual) & (written != 0), NO_PICTURE, visual) + written
         scores[self.unreadable] = np.nan
-        table = ranking(self.dataset, self.positions, scores, top_k)
-        table["time"] = self.frames.best_times(table.index.to_numpy(), query).round(3)
-        return table
+        return scores
 
-
-class ModelIndex:
-    """Items ranked by the mass that a trained model gives to a category and its descendants."""
-
-    def __init__(self, dataset: Dataset, positions: np.ndarray, model: Pipeline) -> None:
-        self.dataset, self.positions, self.model = dataset, positions, model
-        self.items = dataset.items.iloc[positions]
-        self.probabilities = model.all_probabilities(model.featurizer.transform(dataset)[positions])
-        self.probabilities[dataset.failed[positions]] = np.nan
-
-    def __repr__(self) -> str:
-        return f"<ModelIndex of {len(self.positions):,} items from {self.dataset.name}>"
-
-    def concepts(self, query: str, concepts: Mapping[str, float] | None = None) -> dict[str, float]:
-        """None: a model ranks by its categories."""
-        return {}
-
-    def search(
-        self, query: str, top_k: int = 100, concepts: Mapping[str, float] | None = None
-    ) -> pd.DataFrame:
-        """As `Index.search`, for a category. A model scores a whole item, so there is no time."""
-        if concepts is not None:
-            raise VenueError("a model ranks by its categories, and takes no concepts.")
-        scores = self.probabilities[:, classes_under(self.model, query)].sum(axis=1)
-        return ranking(self.dataset, self.positions, scores, top_k)
-
-
-def classes_under(model: Pipeline, category: str) -> np.ndarray:
-    """Which of a model's classes lie at or under a category."""
-    under = np.isin(model.nodes, model.taxonomy.subtree(model.taxonomy.resolve(category)))
-    if not under.any():
-        raise VenueError(
-            f'the model has no class at or under "{category}". Search without --model.'
-        )
-    return under
+    def moments(self, items: np.ndarray, scores: np.ndarray, query: Query) -> Iterator[Moment]:
+        """Those of some items. Each one's best has the item's score."""
+        for item in items[self.frames.place[items, 0] < 0]:
+            yield Moment(item, scores[item])
+        for item, times, edges, course in self.frames.courses(items, query):
+            course = course - course.max() + scores[item]
+            runs = runs_around_peaks(course, self.least)
+            for peak, run in islice(runs, 1 if len(times) <= MOMENT_FRAMES else None):
+                yield Moment(item, course[peak], times[peak], edges[run.start], edges[run.stop])

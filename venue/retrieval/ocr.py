@@ -1,31 +1,22 @@
 """On-screen text, read by RapidOCR and cached."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from venue.common import progress
 from venue.common.errors import VenueError
-from venue.common.files import fingerprint, write_bytes
-from venue.datasets.cache import Lease, features_folder
-from venue.datasets.content import file_stamp, find_keys
-from venue.datasets.stored import key_log
+from venue.common.files import write_bytes
 from venue.extraction.decoders import Failure, decoding
 from venue.extraction.worker import Request
-from venue.media import DECODING_VERSION
 from venue.media.sampling import Sampling
+from venue.retrieval.texts import CachedTexts
 
 SAMPLING = Sampling(736, "within", interval=2.0, min_frames=2, max_frames=32)
 
 
 def screen_texts(paths: Sequence[str]) -> list[str]:
     """The distinct lines of text that each file shows."""
-    lease = Lease()
-    folder = Path(features_folder(), f"ocr-{fingerprint(['rapidocr', DECODING_VERSION])[:16]}")
-    files = list(filter(None, paths))
-    keys = find_keys(files, list(map(file_stamp, files)), key_log(features_folder()))
-    cached = {path: folder / f"{key}.txt" for path, key in zip(files, keys)}
-    lease.narrow(map(str, cached.values()))
-    if new := [path for path, file in cached.items() if not file.exists()]:
+    cached = CachedTexts("ocr", ["rapidocr"], paths)
+    if new := cached.lacking():
         try:
             from rapidocr import RapidOCR
         except ImportError as error:
@@ -53,6 +44,6 @@ def screen_texts(paths: Sequence[str]) -> list[str]:
                         for frame in frames
                         for line in read(frame[..., ::-1].copy()).txts or ()
                     )
-                    write_bytes(cached[path], "\n".join(dict.fromkeys(lines)).encode())
+                    write_bytes(cached.files[path], "\n".join(dict.fromkeys(lines)).encode())
                     advance(1)
-    return [cached[path].read_text(encoding="utf-8") if path else "" for path in paths]
+    return [cached.read(path) if path else "" for path in paths]

@@ -1,18 +1,23 @@
 """From a user's words to the vectors that frames and captions are matched with."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from venue.common.errors import VenueError
 from venue.datasets.cells import as_text
+from venue.datasets.endings import is_media_name
 from venue.encoders.base import Encoder
 from venue.encoders.looks import place_vectors
-from venue.encoders.prompts import mean_vectors
+from venue.encoders.no_place import NoPlaceDetector
+from venue.encoders.prompts import mean_vectors, unit
+from venue.retrieval.chances import CATEGORY, EVENT, EXAMPLE, Level, Scale
 from venue.retrieval.concepts import ConceptBank
 from venue.taxonomy import Taxonomy, foursquare, venue188
 
@@ -20,6 +25,8 @@ MAX_QUERY_LENGTH = 2000
 # The share of an event's weight that goes to its own text, where it also has concepts.
 DIRECT_SHARE = 0.8
 MAX_DETECTORS = 12
+# An example's cosine with a frame counts this much, beside the logits of the places that it shows.
+LIKENESS_SCALE = 20.0
 
 
 class Query(NamedTuple):
@@ -33,15 +40,26 @@ class Query(NamedTuple):
     names: list[str]
     detectors: np.ndarray
     weights: np.ndarray | None
+    scale: Scale
     caption: np.ndarray | None = None
     """The vector whose product with a caption's is a logit."""
-    wants_place: bool = False
-    """Whether a frame that was shot nowhere is no match, whatever is written on it."""
 
     @property
     def concepts(self) -> dict[str, float]:
         """The weight of each concept."""
         return {} if self.weights is None else dict(zip(self.names, self.weights.tolist()))
+
+
+def tidy_query(query: object) -> str:
+    """A query's words. Refuses too many, none, and the name of a media file."""
+    text = " ".join(as_text(query).split())
+    if not 0 < len(text) <= MAX_QUERY_LENGTH:
+        raise VenueError(
+            f"a query has 1 to {MAX_QUERY_LENGTH:,} characters; this one has {len(text):,}."
+        )
+    if isinstance(query, os.PathLike) or is_media_name(text):
+        raise VenueError(f"{text} names a file, and is no query. To find its like, give --like.")
+    return text
 
 
 @dataclass
@@ -66,6 +84,11 @@ class QueryMaker:
         return self._places(self.visual)
 
     @cached_property
+    def detector(self) -> NoPlaceDetector:
+        """What tells the frames that were shot nowhere."""
+        return NoPlaceDetector.of(self.visual, self.device)
+
+    @cached_property
     def _usual_caption(self) -> np.ndarray | None:
         return None if self.text is None else self._places(self.text).mean(axis=0)
 
@@ -78,11 +101,7 @@ class QueryMaker:
         self, text: str, concepts: Mapping[str, float] | None = None, direct: float = DIRECT_SHARE
     ) -> Query:
         """A category's query, or an event's. `concepts` takes the place of those it would find."""
-        text = " ".join(as_text(text).split())
-        if not 0 < len(text) <= MAX_QUERY_LENGTH:
-            raise VenueError(
-                f"a query has 1 to {MAX_QUERY_LENGTH:,} characters; this one has {len(text):,}."
-            )
+        text = tidy_query(text)
         if concepts is None and self.taxonomy.matches(text):
             return self._category(self.taxonomy.resolve(text))
         if concepts is None:
@@ -102,7 +121,19 @@ class QueryMaker:
         if self.text:
             caption = self.text.logit_scale * mean_vectors(self.text, [[text]], self.device)[0]
             caption -= self._usual_caption
-        return Query(text, names, self.detectors(names), weights, caption)
+        return Query(text, names, self.detectors(names), weights, EVENT, caption)
+
+    def like(self, picture: np.ndarray) -> Query:
+        """The query for an example's vector: itself, and the kinds of place that it may be of."""
+        vector, kinds = (
+            unit(picture[None])[0],
+            np.vstack([self.background, self.detector.placeless]),
+        )
+        logits = kinds @ vector
+        its_kind = softmax(logits) @ kinds
+        # An example of no clear kind responds less to that mixture, and so will its like.
+        scale = EXAMPLE._replace(even=EXAMPLE.even + float(its_kind @ vector - logsumexp(logits)))
+        return Query("", [""], (its_kind + LIKENESS_SCALE * vector)[None], None, scale)
 
     def _category(self, node: int) -> Query:
         nodes = self.taxonomy.subtree(node)
@@ -125,5 +156,5 @@ class QueryMaker:
                 place_vectors(self.text, self.taxonomy, [node], self.device)[0]
                 - self._usual_caption
             )
-        wants_place = node != self.taxonomy.no_place
-        return Query(self.taxonomy.labels[node], names, detectors, None, caption, wants_place)
+        scale = CATEGORY._replace(level=Level.USUAL) if node == self.taxonomy.no_place else CATEGORY
+        return Query(self.taxonomy.labels[node], names, detectors, None, scale, caption)

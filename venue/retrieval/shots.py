@@ -1,4 +1,4 @@
-"""Recounting: growing the best frames into shots, each named by a different concept."""
+"""Recounting: growing the best frames into shots, each named by a concept that it shows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,6 +28,9 @@ def find_shots(
 ) -> list[Shot]:
     """Shots that never overlap, best first. `strengths` (n_frames, n_names) names them.
 
+    A strength of −∞ says that a frame does not show a concept. A shot takes the strongest one that
+    no earlier shot has, or else repeats one; if it shows none, it has no name.
+
     A shot lasts 5 s, or a third of a short clip, and is cut short where it meets an earlier one.
     """
     length = min(SHOT_SECONDS, duration / N_KEY_SHOTS)
@@ -44,17 +47,18 @@ def find_shots(
         low = max([0.0, *(s.end for s in shots if s.end <= time), *midway[midway < time]])
         high = min([duration, *(s.start for s in shots if s.start > time), *midway[midway > time]])
         start = max(low, min(time - length / 2, high - length))
-        name = int(np.where(unused, strengths[frame], -np.inf).argmax())
-        unused[name] = False
+        is_shown = strengths[frame] > -np.inf
+        name = int(np.lexsort((strengths[frame], unused & is_shown))[-1])
+        unused[name] &= not is_shown[name]
         shots.append(
             Shot(
                 float(start),
                 float(min(high, start + length)),
                 time,
                 float(scores[frame]),
-                names[name],
+                names[name] if is_shown[name] else "",
             )
         )
-        if len(shots) == MAX_SHOTS or not unused.any():
+        if len(shots) == MAX_SHOTS:
             break
     return shots

@@ -1,0 +1,73 @@
+"""A file's whole sound, a window at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from venue.common.errors import ItemError
+from venue.media import containers
+from venue.media.decode import is_container
+from venue.media.sampling import check_duration
+from venue.media.source import open_source
+from venue.media.tracks import SILENCE, AudioTrack
+from venue.media.truncation import check_whole
+
+
+class Sound(NamedTuple):
+    """A mono waveform, and the second at which it starts, counted from the first picture."""
+
+    start: float
+    wave: np.ndarray
+
+
+def listen(path: str, rate: int, seconds: float, step: float) -> Iterator[Sound]:
+    """A window of up to `seconds` at every `step`. One of digital silence is left out."""
+    with open_source(path) as file:
+        if not is_container(file):
+            return
+        with containers.refusing_damage(), containers.open_container(file) as container:
+            if (audio := containers.played_audio(container)) is None:
+                return
+            track = AudioTrack(audio, rate)
+            for packet in containers.read_packets(container, [audio.index]):
+                track.timeline.note(packet)
+            check_whole(file, container, [track])
+            times = track.measure()
+            check_duration(track.timeline.duration)
+            lead = track.timeline.origin - _first_picture(container, track.timeline.origin)
+            with containers.open_container(file) as again:
+                packets = zip(times + lead, containers.read_packets(again, [audio.index]))
+                for sound in _windows(track, packets, seconds, step):
+                    if np.abs(sound.wave).max(initial=0) > SILENCE:
+                        yield sound
+
+
+def _first_picture(container: av.container.InputContainer, otherwise: float) -> float:
+    video = containers.shown_video(container)
+    if video is None or video.start_time is None or video.time_base is None:
+        return otherwise
+    return float(video.start_time * video.time_base)
+
+
+def _windows(
+    track: AudioTrack, packets: Iterator[tuple[float, av.Packet]], seconds: float, step: float
+) -> Iterator[Sound]:
+    held: list[tuple[float, av.AudioFrame]] = []
+
+    def window() -> Sound:
+        parts = list(track.waves([frame for _, frame in held]))
+        return Sound(max(held[0][0], 0), np.concatenate([np.zeros(0, "f4"), *parts]))
+
+    has_decoded = False
+    for time, packet in packets:
+        if held and time - held[0][0] >= seconds:
+            yield window()
+            held = [(then, frame) for then, frame in held if then - held[0][0] >= step]
+        held += [(time, frame) for frame in track.decode(packet)]
+        has_decoded |= bool(held)
+    if not has_decoded:
+        raise ItemError(f"the sound cannot be decoded ({track.problem})")
+    if held:
+        yield window()

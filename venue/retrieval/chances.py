@@ -1,0 +1,48 @@
+"""From a frame's response to the log odds that it matches. `docs/methods.md` has the fitting."""
+
+import math
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+# In a larger collection more items resemble a query by accident, so a match must be likelier:
+# n / (n + this) among n items, within the two bounds.
+EVEN_ODDS_ITEMS, LOWEST_BAR, HIGHEST_BAR = 850, 0.15, 0.5
+
+
+class Level(Enum):
+    """What a frame's logit for a query is measured against."""
+
+    USUAL = 0
+    """Its match with the usual places and with the kinds of `No place`."""
+    PLACE = 1
+    """The same, and far more if it was shot nowhere."""
+    EVENT = 2
+    """Mostly a constant, since the frame's place is no rival of what happens there."""
+
+
+class Scale(NamedTuple):
+    """The log odds of a match are slope × (response − even)."""
+
+    level: Level
+    slope: float
+    even: float
+
+
+EVENT = Scale(Level.EVENT, 1.9, 0.0)
+CATEGORY = Scale(Level.PLACE, 1.3, -1.9)
+EXAMPLE = Scale(Level.USUAL, 0.68, 12.8)
+# An event's level is the first figure, plus the second times the usual level.
+EVENT_LEVEL, EVENT_LEVEL_SHARE = 8.5, 0.25
+
+
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    """The probabilities of some log odds."""
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def least_log_odds(n_items: int) -> float:
+    """What a moment must reach to be called a match."""
+    bar = min(max(n_items / (n_items + EVEN_ODDS_ITEMS), LOWEST_BAR), HIGHEST_BAR)
+    return math.log(bar / (1 - bar))

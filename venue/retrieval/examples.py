@@ -1,0 +1,73 @@
+"""An item as a query, and search by it among features that cannot be matched with text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from venue.common.errors import VenueError
+from venue.datasets.dataset import Dataset, Identity
+from venue.datasets.reading import Item, ReadOptions, read
+from venue.encoders.prompts import unit
+from venue.extraction.on_demand import features_of
+from venue.extraction.settings import Settings
+from venue.retrieval.moments import Moment, best_of, results_table
+
+_WORDS = {"visual": "picture", "audio": "sound"}
+# This share of the mean variance is added to each column's, as in the linear methods.
+VARIANCE_FLOOR = 0.1
+
+
+class Example(NamedTuple):
+    """The vector of an item's picture or sound, and the encoder that made it."""
+
+    modality: str
+    vector: np.ndarray
+    encoder: Identity
+
+
+def read_example(
+    item: Item,
+    settings: Settings,
+    recorded: dict[str, Identity] | None,
+    modalities: Sequence[str] = ("visual", "audio"),
+) -> Example:
+    """The first of `modalities` that the item has, by the `recorded` encoders if there are any."""
+    source = read(item, ReadOptions(), needs_labels=False)
+    if len(source.items) != 1 or source.features:
+        raise VenueError(f"{source.name} is no example. Give --like one photo, clip or sound.")
+    usable = [one for one in modalities if settings.uses(one) and one in (recorded or modalities)]
+    for modality in usable:
+        own = recorded and {modality: recorded[modality]}
+        here = replace(settings, ray=None)
+        dataset = features_of(source, source.in_split(), here, [modality], own, frames=False)
+        if dataset.errors[0]:
+            raise VenueError(f"{source.name}: {dataset.errors[0]}.")
+        if modality in dataset.encoders and np.all(dataset.present(modality)):
+            return Example(modality, dataset.rows([modality]).read()[0], dataset.encoders[modality])
+    lacking = " or ".join(_WORDS[modality] for modality in usable or modalities)
+    raise VenueError(f"{source.name} has no {lacking} that the data could be searched by.")
+
+
+def nearest(dataset: Dataset, positions: np.ndarray, example: Example, top_k: int) -> pd.DataFrame:
+    """Whole items by their cosine with the example, once each column is standardised.
+
+    Nothing says how close is a match in such features, so the results have no chance.
+    """
+    if example.modality not in dataset.encoders:
+        raise VenueError(f"no item of {dataset.name} has a {_WORDS[example.modality]}.")
+    rows = dataset.rows([example.modality])[positions]
+    total, squares, count = example.vector.astype(float), example.vector.astype(float) ** 2, 1
+    for _, x in rows.chunks():
+        x = x[~np.isnan(x[:, 0])].astype(float)
+        total, squares, count = total + x.sum(axis=0), squares + (x**2).sum(axis=0), count + len(x)
+    mean = total / count
+    variance = (squares / count - mean**2).clip(np.finfo("f4").tiny)
+    scale = (variance + VARIANCE_FLOOR * variance.mean()) ** -0.5
+    wanted = unit((example.vector[None] - mean) * scale)[0]
+    scores = np.concatenate([unit((x - mean) * scale) @ wanted for _, x in rows.chunks()])
+    moments = [Moment(item, scores[item]) for item in best_of(scores, top_k)]
+    table = results_table(moments, dataset.items["id"].iloc[positions], least=-np.inf)
+    return table.assign(chance=np.nan)
