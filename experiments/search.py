@@ -20,8 +20,8 @@ EVENTS = pd.read_csv(Path(__file__).with_name("event_queries.csv"), dtype=str)
 
 
 def precision(index, query, relevant):
-    table = index.search(query, len(index.items)).sort_index()
-    return average_precision(relevant, table["score"].to_numpy())
+    query = index.queries.make(query) if isinstance(query, str) else query
+    return average_precision(relevant, index.scores(query))
 
 
 def categories():
@@ -166,7 +166,7 @@ def speed():
     index.frames = FrameIndex(frames, index.queries.background, index.frames.detector, index.device)
     index.positions = np.arange(n_items) % len(index.items)
     index.items = index.items.iloc[index.positions]
-    index.captions = torch.randn(n_items, 384, device=index.device)
+    index.captions = torch.randn(n_items, 768, device=index.device)
     flat, captions = features.reshape(-1, 768), index.captions.cpu().numpy()
     floors = [seconds(lambda: (flat @ flat[0], captions @ captions[0]), 7)]
     floors.append(

@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 
 TRANSCRIBER_VERSION = 1
 WINDOW_SECONDS, SECONDS_A_TIMESTAMP = 30.0, 0.02
-# Whisper writes something for any sound. Its words are kept only if it takes the sound for speech,
-# is sure of them (in mean log probability), and has not fallen into a loop, which compresses well.
-MOST_NO_SPEECH, LEAST_SURENESS, MOST_COMPRESSION = 0.35, -0.8, 2.4
+# Whisper writes something for any sound, so it is asked only where there is speech: where its
+# chance of "no speech" is under the first figure, or under the second and it knows the language.
+SURELY_SPEECH, MAYBE_SPEECH, KNOWN_LANGUAGE = 0.2, 0.6, 0.9
+# Its words are dropped if their mean log probability is lower, or if they loop, and so compress.
+LEAST_SURENESS, MOST_COMPRESSION = -1.0, 2.4
 # Nobody says more tokens than this in a second, nor Whisper more than the second figure at all.
 TOKENS_A_SECOND, MOST_TOKENS, LEAST_TOKENS = 10, 224, 24
 
@@ -36,7 +38,11 @@ class Transcriber:
     """The whole of a multilingual Whisper model, which finds each window's language itself."""
 
     def __init__(self, whisper: Whisper, device: torch.device) -> None:
-        from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+        from transformers import (
+            GenerationConfig,
+            WhisperFeatureExtractor,
+            WhisperForConditionalGeneration,
+        )
 
         settings = whisper.read_json("generation_config.json")
         if "lang_to_id" not in settings:
@@ -49,6 +55,9 @@ class Transcriber:
         self.tokenizer = whisper.tokenizer(MOST_TOKENS)
         self.start, self.end = settings["decoder_start_token_id"], settings["eos_token_id"]
         self.languages = sorted(settings["lang_to_id"].values())
+        self.model.generation_config = GenerationConfig(
+            decoder_start_token_id=self.start, eos_token_id=self.end, pad_token_id=self.start
+        )
         self.task = settings["task_to_id"]["transcribe"]
         # In every Whisper, "no speech" comes just before this token, and the timestamps after it.
         no_timestamps = settings["no_timestamps_token_id"]
@@ -65,10 +74,12 @@ class Transcriber:
             heard = self.model.model.encoder(features.to(self.device, self.dtype))[0]
             starts = torch.full((len(waves), 1), self.start, device=self.device)
             first = self.model(encoder_outputs=(heard,), decoder_input_ids=starts).logits[:, 0]
-            is_speech = first.float().softmax(1)[:, self.no_speech] <= MOST_NO_SPEECH
+            language = first[:, self.languages].float().softmax(1).max(1)
+            bar = torch.where(language.values >= KNOWN_LANGUAGE, MAYBE_SPEECH, SURELY_SPEECH)
+            is_speech = first.float().softmax(1)[:, self.no_speech] <= bar
             if not (spoken := is_speech.nonzero().flatten().tolist()):
                 return lines
-            likeliest = first[spoken][:, self.languages].argmax(1).tolist()
+            likeliest = language.indices[spoken].tolist()
             prompts = [[self.start, self.languages[number], self.task] for number in likeliest]
             lengths = [len(waves[row]) / RATE for row in spoken]
             written = self._written(heard[spoken], prompts, max(lengths))
@@ -82,25 +93,31 @@ class Transcriber:
     ) -> Iterator[tuple[list[int], float]]:
         """For each sound, the likeliest token at each step, and their mean log probability."""
         import torch
+        from transformers import GenerationMixin
+        from transformers.modeling_outputs import BaseModelOutput
 
-        latest, memory = torch.tensor(prompts, device=self.device), None
-        has_ended = torch.zeros(len(prompts), dtype=torch.bool, device=self.device)
-        steps = []
-        for _ in range(min(LEAST_TOKENS + round(TOKENS_A_SECOND * seconds), MOST_TOKENS)):
-            output = self.model(
-                encoder_outputs=(heard,), decoder_input_ids=latest, past_key_values=memory
-            )
-            logits, memory = output.logits[:, -1].float(), output.past_key_values
+        steps: list[torch.Tensor] = []
+
+        def steer(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             logits[:, self.never if steps else slice(self.first_timestamp)] = -torch.inf
-            steps.append(best := logits.log_softmax(1).max(1))
-            latest, has_ended = best.indices[:, None], has_ended | (best.indices == self.end)
-            if has_ended.all():
-                break
-        for sureness, tokens in zip(*(torch.stack(one, 1).cpu().numpy() for one in zip(*steps))):
-            count = np.append(tokens, self.end).tolist().index(self.end)
+            steps.append(logits.log_softmax(1).amax(1))
+            return logits
+
+        n_tokens = min(LEAST_TOKENS + round(TOKENS_A_SECOND * seconds), MOST_TOKENS)
+        # Whisper's own `generate` would run the encoder again to find the language and the speech.
+        sequences = GenerationMixin.generate(
+            self.model,
+            max_new_tokens=n_tokens,
+            logits_processor=[steer],
+            encoder_outputs=BaseModelOutput(heard),
+            decoder_input_ids=torch.tensor(prompts, device=self.device),
+        )
+        written = sequences[:, len(prompts[0]) :].cpu().numpy()
+        for tokens, sureness in zip(written, torch.stack(steps, 1).cpu().numpy()):
             # When exactly a line ends is always in doubt, so only the words are judged.
-            of_words = sureness[:count][tokens[:count] < self.end]
-            yield tokens[:count].tolist(), float(of_words.mean()) if len(of_words) else -np.inf
+            of_words = sureness[: len(tokens)][tokens < self.end]
+            said = tokens[~np.isin(tokens, [self.end, self.start])].tolist()
+            yield said, float(of_words.mean()) if len(of_words) else -np.inf
 
     def _lines(self, tokens: list[int], seconds: float) -> Iterator[Line]:
         """Words stand between timestamps."""

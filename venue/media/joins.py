@@ -16,8 +16,9 @@ Gap = tuple[float, float]
 
 # Stored times have passed through float32, which at twelve hours is exact to this.
 TOLERANCE_SECONDS = 0.004
-# A key frame that comes within this share of the usual interval was put there for a cut.
-EARLY_SHARE = 0.9
+# A key frame was put there for a cut if it comes within this share of the longest interval, and
+# its own interval differs from those on both sides by more than the second figure.
+EARLY_SHARE, JITTER_SECONDS = 0.9, 0.1
 
 
 def find_joins(path: str, gaps: Sequence[Gap]) -> list[float]:
@@ -40,10 +41,9 @@ def _is_within(times: np.ndarray, gap: Gap) -> np.ndarray:
 def _marked_cuts(key_times: np.ndarray) -> np.ndarray:
     """Most encoders put a key frame at each cut, and else only after a fixed interval."""
     intervals = np.diff(key_times)
-    lengths, counts = np.unique(intervals.round(2), return_counts=True)
-    if not len(counts) or lengths[counts.argmax()] < EARLY_SHARE * lengths.max():
-        return key_times[:0]  # there is no such interval
-    return key_times[1:][intervals < EARLY_SHARE * lengths.max()]
+    is_unlike_last = np.abs(np.diff(intervals, prepend=-1, append=-1)) > JITTER_SECONDS
+    is_early = intervals < EARLY_SHARE * intervals.max(initial=0)
+    return key_times[1:][is_early & is_unlike_last[:-1] & is_unlike_last[1:]]
 
 
 def _looks(

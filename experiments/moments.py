@@ -1,0 +1,119 @@
+"""Search: by example, for what is absent, and by spoken words.
+
+Figures are on the `test` items and queries. While tuning, set `SPLIT=valid`. The queries and the
+sentences are model-written. `PIPER` names the program of that name, which speaks the sentences.
+"""
+
+import os
+import subprocess
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from huggingface_hub import hf_hub_download
+
+import venue
+from experiments.common import WORK, data, header, main, row
+from experiments.splices import ffmpeg
+from venue.encoders.prompts import unit
+from venue.evaluation.metrics import average_precision
+from venue.extraction.settings import Settings
+from venue.retrieval.speech import transcripts
+
+SPLIT = os.environ.get("SPLIT", "test")
+VOICES = (
+    "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
+    "en/en_US/john/medium/en_US-john-medium",
+)
+N_SOUNDS = 60
+
+
+def listed(name):
+    table = pd.read_csv(Path(__file__).with_name(name), dtype=str)
+    return table[table["split"] == SPLIT]
+
+
+def percent(flags):
+    return f"{100 * np.mean(flags):.1f}"
+
+
+def by_example():
+    """Mean average precision, with each photo of scenes as the example for the others"""
+    index = venue.open_index(data("scenes/manifest.csv"), split=SPLIT)
+    vectors = index.dataset.rows(["visual"])[index.positions].read()
+    labels, ours, plain = index.items["label"].to_numpy(), [], []
+    for number, vector in enumerate(vectors):
+        others = np.arange(len(labels)) != number
+        relevant = labels[others] == labels[number]
+        ours.append(average_precision(relevant, index.scores(index.queries.like(vector))[others]))
+        plain.append(average_precision(relevant, unit(vectors[others]) @ vector))
+    header("photos", "--like", "the cosine of mean features")
+    row(len(labels), np.mean(ours), np.mean(plain))
+
+
+def nothing_matches():
+    """The share of queries on clips that get "Nothing matches", and how often a match is right"""
+    index = venue.open_index(data("clips/manifest.csv"))
+    ids, labels, events = index.items["id"], index.items["label"], listed("event_queries.csv")
+    absent = listed("absent_queries.csv")["query"]
+    kinds = {
+        "categories that are there": {label: ids[labels == label] for label in set(labels)},
+        "events that are there": dict(zip(events["query"], events["relevant"].str.split())),
+        "things that are absent": {query: [] for query in absent if query not in set(labels)},
+    }
+    header("queries", "count", "say nothing", "matches", "their mean chance", "share right")
+    for name, wanted in kinds.items():
+        found = [index.search(query, len(ids)).query("match") for query in wanted]
+        right = np.concatenate([a["id"].isin(b) for a, b in zip(found, wanted.values())])
+        says_nothing = percent([one.empty for one in found])
+        row(
+            name,
+            len(wanted),
+            says_nothing,
+            len(right),
+            pd.concat(found)["chance"].mean(),
+            right.mean(),
+        )
+
+
+def spoken_over(clip, volume, sentence, voice, path):
+    """A real clip whose own sound is turned down, with a synthesised voice over it."""
+    if not path.exists():
+        model = hf_hub_download("rhasspy/piper-voices", f"{voice}.onnx")
+        hf_hub_download("rhasspy/piper-voices", f"{voice}.onnx.json")
+        speak = [os.environ.get("PIPER", "piper"), "-m", model, "-f", WORK / "sentence.wav"]
+        subprocess.run(speak, input=sentence.encode(), check=True, capture_output=True)
+        mix = f"[0:a]volume={volume}[own];[1:a]adelay=500[voice];[own][voice]amix=normalize=0"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        inputs = ["-i", clip, "-i", WORK / "sentence.wav"]
+        ffmpeg(*inputs, "-filter_complex", mix, "-c:v", "copy", path)
+    return path
+
+
+def speech():
+    """Synthesised sentences among the real clips, and sounds that have no words"""
+    items = pd.read_csv(data("clips/manifest.csv"), dtype=str)
+    clips, sentences = [data(f"clips/{path}") for path in items["path"]], listed("sentences.csv")
+    hosts = np.random.default_rng(0).permutation(clips)
+    header("the clip's own sound", "sentences", "found first")
+    for name, volume in {"silenced": 0, "at a fifth, often another voice": 0.2}.items():
+        made = [
+            spoken_over(hosts[n], volume, sentence, voice, WORK / "spoken" / f"{n}-{volume}.mp4")
+            for n, sentence, voice in zip(sentences.index, sentences["sentence"], cycle(VOICES))
+        ]
+        index = venue.open_index(clips + made, speech=True)
+        firsts = [index.search(phrase, 1)["id"].iloc[0] for phrase in sentences["phrase"]]
+        row(name, len(made), percent(np.array(made, str) == firsts))
+
+    sounds = pd.read_csv(data("sounds/manifest.csv")).query("split == @SPLIT")
+    paths = [
+        str(data(f"sounds/{path}")) for path in sounds["path"].sample(N_SOUNDS, random_state=0)
+    ]
+    lines, _ = transcripts(paths, Settings())
+    header("sounds of ESC-50", "given words")
+    row(N_SOUNDS, percent(list(map(bool, lines))))
+
+
+if __name__ == "__main__":
+    main(by_example, nothing_matches, speech)
