@@ -11,9 +11,13 @@ from typer.testing import CliRunner
 
 import venue
 from data.make_demo import make_demo
-from tests import tiny_models
+from tests import tiny_models, tours
 from venue.cli.app import app
 from venue.extraction.local import Extractor
+
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+QUIET += "--disable-component-update --disable-sync"
+OWN_URLS = ("file:", "data:", "blob:", "http://127.0.0.1:")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,6 +72,12 @@ def modern_store(demo, modern):
     return demo.with_name("modern-store")
 
 
+@pytest.fixture(scope="session")
+def by_colour(tmp_path_factory):
+    """A model that knows the places of `tours.write_tour`."""
+    return venue.load(tours.train_on_colours(tmp_path_factory.mktemp("colours")))
+
+
 @pytest.fixture
 def decoded(monkeypatch):
     """The names of the files that have been handed to a decoder."""
@@ -89,3 +99,31 @@ def cli():
         return result.output
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or pytest.skip("there is no chromium program")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+
+
+@pytest.fixture
+def profile(browser):
+    """One user's browser, whose tabs share their storage. No page may fail or use the network."""
+    profile, problems = browser.new_context(), []
+    profile.on("weberror", lambda failure: problems.append(failure.error))
+    profile.on(
+        "request",
+        lambda request: request.url.startswith(OWN_URLS) or problems.append(request),
+    )
+    yield profile
+    profile.close()
+    assert not problems
+
+
+@pytest.fixture
+def page(profile):
+    return profile.new_page()

@@ -36,7 +36,7 @@ def test_a_command_is_a_function_with_each_option_spelled_out(name):
     function = getattr(venue, name)
     parameters = inspect.signature(function).parameters
     options = {"params" if one.name == "param" else one.name for one in COMMANDS[name].params}
-    assert options == set(parameters)
+    assert options - {"show_all"} == set(parameters)  # that one only shapes what is printed
     assert all(one.annotation is not one.empty for one in parameters.values())
     assert [key for key in parameters if key not in function.__doc__] == []
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
+from data.make_demo import write_clip
 from tests.media.making import read
 from venue.media.borders import find_picture
 from venue.media.sampling import Sampling
@@ -267,6 +268,14 @@ def test_each_frame_of_a_compilation_is_judged_alone(tmp_path):
     frames = [framed(picture, TALL, (0, 218)), picture.resize(TALL)]
     np.save(tmp_path / "frames.npy", np.stack(frames))
     assert difference(*read(tmp_path / "frames.npy", CUTTING).frames) < 6
+
+
+def test_a_clip_tells_how_much_of_its_frame_was_left(tmp_path):
+    framed = np.zeros((320, 180, 3), "u1")
+    framed[110:210] = np.random.default_rng(0).integers(60, 200, (100, 180, 3))
+    write_clip(tmp_path / "a.mp4", [framed] * 6)
+    media = read(tmp_path / "a.mp4", CUTTING)
+    assert media.picture_share == pytest.approx(100 / 320, abs=0.03)
 
 
 def test_frames_that_keep_their_shape_cannot_be_cut():

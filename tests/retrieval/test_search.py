@@ -17,8 +17,8 @@ from venue.encoders.no_place import NoPlaceDetector
 from venue.media.decode import decode
 from venue.media.sampling import Sampling
 from venue.retrieval import frames as frame_index
+from venue.retrieval.chances import Level, Scale
 from venue.retrieval.concepts import ConceptBank, builtin_concepts
-from venue.retrieval.evidence import SHOWN
 from venue.retrieval.frames import FrameIndex
 from venue.retrieval.queries import MAX_DETECTORS, Query
 from venue.retrieval.shots import find_shots
@@ -38,29 +38,35 @@ def test_the_bank_is_large_and_queries_match_it_exactly():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_scores_are_weighted_maxima_over_frames(seed, monkeypatch):
+def test_scores_are_weighted_maxima_over_a_short_clips_frames(seed, monkeypatch):
     monkeypatch.setattr(frame_index, "BLOCK_FRAMES", 7)
     random = np.random.default_rng(seed)
     items = [
-        Frames(np.arange(n) / 2, random.normal(size=(n, 5)).astype("f2"), 3.0)
-        for n in random.integers(4, size=40)
+        Frames(np.arange(n) / 2, random.normal(size=(n, 5)).astype("f2"), 9.0)
+        for n in random.choice([0, 1, 2, 3, 12], size=40)
     ]
-    background, detectors, weights = (
-        random.normal(size=shape).astype("f4") for shape in ((6, 5), (3, 5), 3)
+    background, placeless, detectors, weights = (
+        random.normal(size=shape).astype("f4") for shape in ((6, 5), (2, 5), (3, 5), 3)
     )
-    index = FrameIndex(items, background, NoPlaceDetector(background, background), CPU)
-    query = Query("q", list("abc"), detectors, weights)
-    for item, score, time in zip(
-        items, index.scores(query), index.best_times(np.arange(40), query)
-    ):
+    index = FrameIndex(items, background, NoPlaceDetector(placeless, background), CPU)
+    query = Query("q", list("abc"), detectors, weights, Scale(Level.USUAL, 2, 1))
+    courses = {one.position: one.scores for one in index.courses(np.arange(40), query)}
+    for number, (item, score) in enumerate(zip(items, index.scores(query))):
         if not len(item.times):
-            assert np.isnan([score, time]).all()
+            assert np.isnan(score) and number not in courses
             continue
-        responses = item.features @ detectors.T - logsumexp(
-            item.features @ background.T, 1, keepdims=True
-        )
-        assert score == pytest.approx(responses.max(0) @ weights, abs=1e-4)
-        assert time == item.times[(responses @ weights).argmax()]
+        level = logsumexp(item.features @ np.vstack([background, placeless]).T, 1, keepdims=True)
+        responses = item.features @ detectors.T - level
+        best = (responses @ weights).max() if len(item.times) > 8 else responses.max(0) @ weights
+        assert score == pytest.approx(2 * (best - 1), abs=1e-4)
+        np.testing.assert_allclose(courses[number], 2 * (responses @ weights - 1), atol=1e-4)
+
+
+def test_a_shot_repeats_a_name_or_has_none_before_it_takes_a_wrong_one():
+    absent = -np.inf
+    strengths = np.array([[3, 1, absent], [3, absent, absent], [absent] * 3])
+    shots = find_shots(np.array([1, 3, 5]), np.array([3, 2, 1]), 6, list("abc"), strengths)
+    assert [shot.concept for shot in shots] == ["a", "a", ""]
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -145,7 +151,7 @@ def test_on_screen_text_is_searched(tmp_path, modern, monkeypatch):
     assert index.parts(index.queries.make("running a marathon"))["screen text"].tolist() == [
         0,
         0,
-        4,
+        12,
     ]
     monkeypatch.setitem(sys.modules, "rapidocr", None)
     assert len(venue.search("x", tmp_path, ocr=True, **modern)) == 3  # from the cache
@@ -179,12 +185,12 @@ def test_a_prediction_is_explained_by_shares_words_and_shots(
 
 
 def test_a_shot_is_named_by_a_querys_concept_only_where_it_is_shown(clips, modern, monkeypatch):
-    def responses(self, position, detectors, wants_place=False):
+    def responses(self, position, detectors, level):
         """The query's last concept just shows in the last frame, and the bank's show more."""
-        planted = torch.full_like(real(self, position, detectors), SHOWN + 1)
+        planted = torch.full_like(real(self, position, detectors, level), 1)
         if len(detectors) <= MAX_DETECTORS:
-            planted[:] = SHOWN - 0.1
-            planted[-1, -1] = SHOWN + 0.1
+            planted[:] = -0.1
+            planted[-1, -1] = 0.1
         return planted
 
     real = FrameIndex.responses  # random weights detect nothing

@@ -251,7 +251,7 @@ def run_search(
 
 
 def _by_example(like: Item, top_k: int, source: Source, scope: Scope, settings: Settings) -> Found:
-    example = read_example(like, settings, source.features and source.features.encoders)
+    example = read_example(like, settings, source.features.encoders if source.features else None)
     chosen, modality = source.in_split(scope.split), example.modality
     has_moments = modality == "visual" and bool(with_text_side({modality: example.encoder}))
     dataset = features_of(

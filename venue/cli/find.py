@@ -38,14 +38,10 @@ def _parse_concepts(text: str | None) -> dict[str, float] | None:
 
 
 def search(
-    arguments: Annotated[
-        list[str],
-        Argument(
-            metavar="[QUERY] DATA...",
-            help='A category or an event such as "a bike trick", unless --like is given. '
-            f"Then the data: {DATA_HELP[0].lower()}{DATA_HELP[1:]}",
-        ),
+    query: Annotated[
+        str, Argument(help='A category, or an event such as "a bike trick". With --like, none.')
     ],
+    data: Annotated[list[str] | None, Argument(help=DATA_HELP, show_default=False)] = None,
     like: Annotated[
         Path | None, Option(metavar="FILE", help="Find the like of this photo, clip or sound.")
     ] = None,
@@ -72,7 +68,7 @@ def search(
     """Find the moments that show a category, an event, or the like of an example."""
     from venue.cli import console
 
-    query, data = (None, arguments) if like else (arguments[0], arguments[1:])
+    words, data = (None, [query, *(data or [])]) if like else (query, data)
     if not data:
         raise BadParameter("give a query, and then the data.", param_hint="QUERY DATA")
     weighted = _parse_concepts(concepts)
@@ -82,7 +78,7 @@ def search(
         from venue.extraction.settings import Settings
 
         scope = Scope.of(model, method, split, add_concepts or (), ocr, speech)
-        wanted = Wanted(query, like, weighted, top_k)
+        wanted = Wanted(words, like, weighted, top_k)
         found = run_search(wanted, data, scope, Settings(**options), output, topic)
     if found.concepts:
         weights = (f"{name.replace('=', ' ')}={one:.2g}" for name, one in found.concepts.items())

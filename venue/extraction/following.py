@@ -70,7 +70,7 @@ def follow_long_videos(
 def _prepared_windows(path: str, sampling: Sampling, prepare: Prepare | None) -> Iterator[Window]:
     """This runs in a decoding process."""
     for window in follow(path, sampling):
-        if prepare:
+        if prepare and window.media.frames is not None:
             window.media.frames = prepare(window.media.frames)
         yield window
 

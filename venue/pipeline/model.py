@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -143,7 +143,7 @@ class Pipeline(Model):
 
     def picture_rows(self, clips: Sequence[np.ndarray] | np.ndarray) -> Rows:
         """A row for each array of frames' features, as of a clip that has nothing else."""
-        pool = self.gate.detector.pool if self.gate else partial(np.mean, axis=0)
+        pool = self.gate.detector.pool if self.gate else lambda frames: frames.mean(axis=0)
         return self.featurizer.of_pictures(clips, pool)
 
     def answer(

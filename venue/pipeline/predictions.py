@@ -39,7 +39,7 @@ def prediction_table(
     owners, spans = np.arange(len(positions)), {}
     if options.segments:
         pictured = np.flatnonzero(with_pictures(dataset)[positions])
-        routes = zip(pictured, itineraries(pipeline, dataset, positions[pictured], ranker))
+        routes = zip(pictured.tolist(), itineraries(pipeline, dataset, positions[pictured], ranker))
         owners, answers, *ends = segments_of(answers, routes, paths.tolist(), workers)
         spans = dict(zip(["start", "end"], ends))
     else:
@@ -72,7 +72,9 @@ def _sum_up_long_videos(
     """The mean frame of a video that moves is of no place, so its answer is replaced."""
     is_long = (dataset.durations() > SHORT_SECONDS) & ~dataset.failed
     rows = np.flatnonzero(is_long[positions])
-    for row, itinerary in zip(rows, itineraries(pipeline, dataset, positions[rows], ranker)):
+    for row, itinerary in zip(
+        rows.tolist(), itineraries(pipeline, dataset, positions[rows], ranker)
+    ):
         if (summary := summed_up(itinerary, pipeline.taxonomy.no_place)) is not None:
             answers.put(row, summary)
 

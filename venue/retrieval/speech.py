@@ -102,5 +102,5 @@ class SpeechIndex:
         shares = self.words.match(query)
         scores = np.where(shares > 0, SLOPE * (shares - EVEN_SHARE) - self.handicaps, np.nan)
         # A line may be there thrice: alone, and with either neighbour.
-        best = ((*self.lines[row], scores[row]) for row in best_of(scores, 3 * top_k))
+        best = ((*self.lines[row], float(scores[row])) for row in best_of(scores, 3 * top_k))
         return [Moment(item, score, line.start, *line) for item, line, score in best]

@@ -1,0 +1,118 @@
+"""Tags for other tools: chapters, keywords, JSON, and when and where a file was recorded."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import ExifTags, Image
+
+import venue
+from tests.media.making import make
+from tests.tours import write_tour
+from venue.reports import chapters, keywords
+
+
+@pytest.fixture
+def tour(tmp_path):
+    return write_tour(tmp_path / "tour.mp4", [("Bar", 8), ("Beach", 10)])
+
+
+@pytest.fixture
+def read_tags():
+    program = shutil.which("exiftool") or pytest.skip("there is no exiftool program")
+    return lambda path: json.loads(subprocess.check_output([program, "-json", path]))[0]
+
+
+def test_exiftool_reads_the_keywords(tour, by_colour, read_tags):
+    venue.predict(tour, by_colour, segments=True, sidecars="xmp")
+    tags = read_tags(tour.with_name("tour.mp4.xmp"))
+    assert tags["Subject"] == ["Bar", "Beach"]
+    paths = ["Venue|Nightlife Spot|Bar", "Venue|Outdoors & Recreation|Beach"]
+    assert tags["HierarchicalSubject"] == paths
+    assert tags["TagsList"] == [path.replace("|", "/") for path in paths]
+
+
+def test_any_name_stays_one_level_and_doubt_is_a_keyword(tmp_path, read_tags):
+    row = {"label": "x", "category_path": 'A/B > <c> & "d"\x01|é', "confident_label": "A/B"}
+    (tmp_path / "a.xmp").write_text(keywords.xmp(pd.DataFrame([row])))
+    found = read_tags(tmp_path / "a.xmp")["HierarchicalSubject"]
+    assert found == ['Venue|A or B|<c> & "d"  or é', "Venue|Unsure"]
+
+
+@pytest.mark.parametrize("own", ["tour.mp4.xmp", "tour.xmp", "tour.XMP"])
+@pytest.mark.parametrize("kind", ["xmp", "lightroom"])
+def test_a_users_sidecar_is_neither_replaced_nor_hidden(tmp_path, tour, by_colour, own, kind):
+    (tmp_path / own).write_text("mine")
+    shutil.copy(tour, tmp_path / "other.mp4")
+    table = venue.predict(tmp_path, by_colour, sidecars=[kind]).set_index("id")
+    assert (tmp_path / own).read_text() == "mine"
+    assert f"{own} is yours" in table["error"]["tour.mp4"]
+    written = {"xmp": "other.mp4.xmp", "lightroom": "other.xmp"}[kind]
+    assert {path.name for path in tmp_path.glob("*.[xX][mM][pP]")} == {own, written}
+
+
+def test_our_sidecar_is_replaced_until_someone_edits_it(tour, by_colour):
+    sidecar = tour.with_name("tour.mp4.xmp")
+    venue.predict(tour, by_colour, sidecars="xmp")
+    assert "Bar" not in sidecar.read_text()
+    venue.predict(tour, by_colour, sidecars="xmp,vtt")
+    assert "Bar" in sidecar.read_text()
+    sidecar.write_text(edited := sidecar.read_text().replace("Bar", "My local"))
+    assert "is yours" in venue.predict(tour, by_colour, sidecars="xmp")["error"][0]
+    assert sidecar.read_text() == edited
+
+
+def test_files_that_share_lightrooms_sidecar_both_get_their_tags_into_it(tmp_path, by_colour):
+    write_tour(tmp_path / "a.mp4", [("Bar", 1)])
+    write_tour(tmp_path / "a.mov", [("Zoo", 1)])
+    venue.predict(tmp_path, by_colour, sidecars="lightroom")
+    assert all(label in (tmp_path / "a.xmp").read_text() for label in ("Bar", "Zoo"))
+
+
+def test_chromium_plays_the_chapters(tmp_path, tour, by_colour, page):
+    table = venue.predict(tour, by_colour, output=tmp_path / "a.vtt")
+    assert (tmp_path / "a.vtt").read_text() == chapters.webvtt(table)
+    odd = chapters.webvtt(table.replace("Beach", "Bed & <b>Breakfast --> x"))
+    page.goto(tour.as_uri())
+    script = """async (text) => {
+        const video = document.querySelector("video"), track = document.createElement("track");
+        Object.assign(track, {kind: "chapters", src: URL.createObjectURL(new Blob([text]))});
+        video.append(track);
+        track.track.mode = "hidden";
+        await new Promise((resolve) => track.addEventListener("load", resolve));
+        Object.assign(video, {muted: true, currentTime: 7.7});
+        await video.play();
+        const active = () => [...track.track.activeCues].at(-1);
+        while (active()?.id !== "2") await new Promise((resolve) => setTimeout(resolve, 20));
+        return [active().startTime, active().endTime, active().getCueAsHTML().textContent];
+    }"""
+    assert page.evaluate(script, odd) == [8, 18, "Bed & <b>Breakfast --> x"]
+
+
+def test_json_has_the_rows_and_a_file_of_one_item_refuses_several(tmp_path, clips, demo_model, cli):
+    table = venue.predict(clips[:3], demo_model, output=tmp_path / "a.json", segments=True)
+    assert json.loads((tmp_path / "a.json").read_text()) == table.to_dict("records")
+    arguments = ["predict", *clips[:2], "--model", demo_model]
+    assert "--sidecars vtt" in cli(*arguments, "-o", tmp_path / "a.vtt", status=2)
+    assert 'Did you mean "xmp"' in cli(*arguments, "--sidecars", "xml", status=2)
+
+
+def test_time_and_position_are_columns_only_when_asked_for(tmp_path, ffmpeg, by_colour):
+    tags = "-metadata creation_time=2024-05-06T07:08:09Z -metadata location=-33.8568+151.2153/"
+    make(ffmpeg, tmp_path / "a.mp4", "color=red:32x32:d=1", options=tags)
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update({0x9003: "2023:01:02 03:04:05", 0x9011: "+02:00"})
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: (40, 30, 0), 3: "W", 4: (73, 15, 36)})
+    Image.new("RGB", (32, 32), "red").save(tmp_path / "b.jpg", exif=exif)
+    write_tour(tmp_path / "c.mp4", [("Bar", 1)])
+    (tmp_path / "d.mp4").touch()
+    table = venue.predict(tmp_path, by_colour, metadata=True, sidecars="xmp")
+    times = ["2024-05-06T07:08:09+00:00", "2023-01-02T03:04:05+02:00", "", ""]
+    assert table["recorded"].tolist() == times
+    np.testing.assert_array_equal(table["latitude"], [-33.8568, 40.5, np.nan, np.nan])
+    np.testing.assert_array_equal(table["longitude"], [151.2153, -73.26, np.nan, np.nan])
+    assert "151" not in (tmp_path / "a.mp4.xmp").read_text()
+    assert not {"recorded", "latitude"} & set(venue.predict(tmp_path, by_colour))
