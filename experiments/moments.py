@@ -84,7 +84,7 @@ def spoken_over(clip, volume, sentence, voice, path):
         hf_hub_download("rhasspy/piper-voices", f"{voice}.onnx.json")
         speak = [os.environ.get("PIPER", "piper"), "-m", model, "-f", WORK / "sentence.wav"]
         subprocess.run(speak, input=sentence.encode(), check=True, capture_output=True)
-        mix = f"[0:a]volume={volume}[own];[1:a]adelay=500[voice];[own][voice]amix=normalize=0"
+        mix = f"[0:a]volume={volume}[own];[1:a]adelay=500:all=1[voice];[own][voice]amix=normalize=0"
         path.parent.mkdir(parents=True, exist_ok=True)
         inputs = ["-i", clip, "-i", WORK / "sentence.wav"]
         ffmpeg(*inputs, "-filter_complex", mix, "-c:v", "copy", path)

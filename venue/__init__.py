@@ -70,6 +70,7 @@ __all__ = [
     "predict",
     "run",
     "search",
+    "serve",
     "taxonomy",
     "train",
 ]
@@ -97,6 +98,7 @@ if TYPE_CHECKING:
     from venue.retrieval.by_model import ModelIndex
     from venue.retrieval.evidence import Evidence
     from venue.retrieval.index import Index
+    from venue.server.serve import serve
     from venue.taxonomy import Taxonomy
 else:
     # At run time the names resolve on first use, so that `import venue` does not import torch.
@@ -117,6 +119,7 @@ else:
         "VenueError": "common.errors",
         "ZeroShot": "pipeline.zero_shot",
         "open_index": "api.search",
+        "serve": "server.serve",
     }
 
     def __getattr__(name: str) -> object:

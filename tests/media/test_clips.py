@@ -27,6 +27,13 @@ def test_a_fade_gives_no_blank_frame(tmp_path, ffmpeg, monkeypatch, fade, held):
     assert np.abs(colours(media) - (64, 160, 192)).max() < 6
 
 
+def test_a_long_video_keeps_a_dark_stretch(tmp_path, ffmpeg):
+    source = (
+        "color=white:s=32x32:r=5:d=20,drawbox=c=black:t=fill:enable='gte(t,8)',drawbox=w=9:t=fill"
+    )
+    assert read(make(ffmpeg, tmp_path / "a.mp4", source), TWO_SECONDS).times.max() > 18
+
+
 def test_a_wholly_dark_clip_keeps_its_frames(tmp_path, ffmpeg):
     media = read(make(ffmpeg, tmp_path / "a.mp4", "color=black:s=32x32:r=5:d=12"))
     assert np.floor(media.times).tolist() == list(range(12))

@@ -70,6 +70,8 @@ def test_a_videos_label_is_where_it_stays_longest_and_then_the_other_places(tour
         "Zoo",
     ]
     assert row[["confidence", "confidence_2", "confidence_3"]].min() > 0.8
+    found = venue.explain(tour, model=by_colour)
+    assert found.verdict.startswith("It goes through 3 places. The longest, for 44% of its time")
 
 
 @pytest.mark.parametrize("ending", [".mp4", ".mkv"])

@@ -119,9 +119,16 @@ def test_a_folders_labels_and_latin_1_names_come_back(
 
 def test_any_page_spells_out_lone_surrogates(tmp_path, page):
     found = dict.fromkeys(["confidence", "key_shots", "other_shots", "modalities", "words"])
-    found |= {"category_path": "", "concepts": {}, "verdict": "", "is_weak": 0, "runners_up": {}}
+    found |= {
+        "category_path": "",
+        "concepts": {},
+        "verdict": "",
+        "is_weak": 0,
+        "runners_up": {},
+        "time_shares": {},
+    }
     found |= {"answer": "caf\udce9", "id": "a", "caption": "cut \ud83d"}
-    write_page(tmp_path / "p.html", "explain.html", found=found, images=[])
+    write_page(tmp_path / "p.html", "explain.html", found=found, clock=str, images=[])
     page.goto((tmp_path / "p.html").as_uri())
     assert page.inner_text("h1") == r"caf\xe9"
     assert r"cut \ud83d" in page.inner_text("body")

@@ -70,6 +70,16 @@ def test_files_that_share_lightrooms_sidecar_both_get_their_tags_into_it(tmp_pat
     write_tour(tmp_path / "a.mov", [("Zoo", 1)])
     venue.predict(tmp_path, by_colour, sidecars="lightroom")
     assert all(label in (tmp_path / "a.xmp").read_text() for label in ("Bar", "Zoo"))
+    alone = venue.predict(tmp_path / "a.mp4", by_colour, sidecars="lightroom")
+    assert "a.mov too" in alone["error"][0] and "Zoo" in (tmp_path / "a.xmp").read_text()
+
+
+def test_a_file_with_no_tags_replaces_no_good_export(tmp_path, tour, by_colour):
+    venue.predict(tour, by_colour, output=tmp_path / "a.vtt")
+    tour.write_bytes(b"")
+    with pytest.raises(venue.VenueError, match="the file is empty"):
+        venue.predict(tour, by_colour, output=tmp_path / "a.vtt")
+    assert "Beach" in (tmp_path / "a.vtt").read_text()
 
 
 def test_chromium_plays_the_chapters(tmp_path, tour, by_colour, page):

@@ -14,6 +14,7 @@ from venue.encoders.whisper import Whisper
 from venue.media.listening import listen
 from venue.retrieval.frames import FrameIndex
 from venue.retrieval.moments import runs_around_peaks
+from venue.retrieval.words import WordIndex
 
 TUNE = "aevalsrc='0.3*sin(2*PI*220*pow(2,floor(mod(t*3,8))/6)*t)*exp(-3*mod(t,0.333))':d=12"
 
@@ -64,6 +65,31 @@ def test_a_video_has_several_moments_and_no_match_is_said(tmp_path, modern, cli,
     assert venue.explain(short, query="Bar", **modern).verdict.startswith("Does not match")
 
 
+@pytest.mark.parametrize(
+    ("query", "text", "share"),
+    [
+        ("北京", "我们今天去北京看长城", 1),
+        ("दाल", "हम दिल्ली जा रहे हैं", 0),
+        ("दिल्ली", "हम दिल्ली जा", 1),
+    ],
+)
+def test_words_of_any_script_are_matched_whole(query, text, share):
+    assert WordIndex([text]).match(query) == pytest.approx([share])
+
+
+def test_no_place_is_found_as_predict_judges_it(modern_store):
+    index = venue.open_index(modern_store, text="none")
+    frames = next(index.dataset.frames(np.array([0]))).features.astype("f4")
+    expected = index.queries.detector.log_odds(frames).max()
+    assert index.search("no place", 200)["score"][0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_sound_that_cannot_be_searched_gets_its_reason(tmp_path, clips, modern, ffmpeg, cli):
+    sound, option = make(ffmpeg, tmp_path / "a.wav", "sine=d=1"), f"--visual={modern['visual']}"
+    assert "--speech is off" in cli("search", "Bar", sound, clips[0], option, status=3)
+    assert "give --speech" in cli("search", "Bar", sound, option, status=2)
+
+
 def test_a_file_is_no_query(clips, modern_store, cli):
     assert "give --like" in cli("search", clips[0], modern_store, status=2)
     with pytest.raises(venue.VenueError, match="give --like"):
@@ -72,7 +98,7 @@ def test_a_file_is_no_query(clips, modern_store, cli):
 
 
 def test_an_example_finds_itself(clips, modern_store, demo_store, cli):
-    own_id = pd.read_parquet(demo_store / "items.parquet").set_index("path")["id"][str(clips[5])]
+    own_id = venue.open_index(modern_store).items.set_index("path")["id"][str(clips[5])]
     assert venue.search(data=demo_store, like=clips[5].read_bytes())["id"][0] == own_id
     assert own_id in cli("search", "--like", clips[5], demo_store, "--top-k", 1)
     table = venue.search(data=modern_store, like=clips[5], top_k=200)

@@ -90,9 +90,9 @@ def predict(
     ending, kinds = Path(output or "").suffix.lower(), parse_kinds(sidecars)
     if output is not None:
         check_ending(output, (*tables.ENDINGS, review.ENDING, *_TAGS_OF_ONE_ITEM))
+    segments = segments or ending == chapters.ENDING or VTT in kinds
     if segments and ending == review.ENDING:
         raise VenueError("a review page is of whole items. `venue serve` shows their segments.")
-    segments = segments or ending == chapters.ENDING or VTT in kinds
     options = AnswerOptions(top_k, min_confidence, segments, metadata)
     chosen_model = choose_model(model, method, labels)
     settings = settings.over(chosen_model.defaults)
@@ -111,10 +111,19 @@ def predict(
         classes = pipeline.nodes.tolist()
         review.write_predictions(output, table, dataset, pipeline.taxonomy, classes, chosen)
     elif output is not None and ending in _TAGS_OF_ONE_ITEM:
+        _check_tagged(table, ending, output)
         write_text(output, _TAGS_OF_ONE_ITEM[ending](table))
     elif output is not None:
         tables.write_table(table, output)
     return table
+
+
+def _check_tagged(table: pd.DataFrame, ending: str, output: PathLike) -> None:
+    """An empty file of tags must not take the place of a good one."""
+    tagged = chapters.stays_with_chapters(table) if ending == chapters.ENDING else table
+    if not (tagged["label"] != "").any():
+        reason = table["error"].iloc[0] or "it is no video"
+        raise VenueError(f"{output} was not written. {table['id'].iloc[0]}: {reason}.")
 
 
 def _check_size(ending: str, n_items: int) -> None:

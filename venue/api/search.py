@@ -271,7 +271,7 @@ def _write(found: Found, path: Path, name: str, topic: str, source: Source) -> N
     elif path.suffix.lower() == review.ENDING:
         shown, classes = found.positions[found.table.index], source.classes_or_default()
         review.write_results(
-            path, name, found.table, found.dataset, source.taxonomy, classes, shown
+            path, name.strip('"'), found.table, found.dataset, source.taxonomy, classes, shown
         )
     else:
         tables.write_table(found.table, path)

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from venue.common import progress
+from venue.common.clock import clock
 from venue.common.errors import VenueError
 
 if TYPE_CHECKING:
@@ -50,15 +51,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: s
         say(title)
     console = Console()
     (console if console.is_terminal else Console(width=1000)).print(table)
-
-
-def clock(seconds: float) -> str:
-    """A time in a video, as in 1:02.5; blank for NaN."""
-    if not seconds >= 0:
-        return ""
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
-    return f"{hours}:{tenths / 10:04.1f}"
 
 
 def show_predictions(table: "pd.DataFrame", with_metadata: bool) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Option
 
 import venue
 from venue.cli.options import DATA_HELP, Labels, Model, OwnMethod
+from venue.common.clock import clock
 
 Concepts = Annotated[
     str | None, Option(metavar="A=W,B=W", help="Weighted concepts, in place of those found.")
@@ -69,6 +70,8 @@ def search(
     from venue.cli import console
 
     words, data = (None, [query, *(data or [])]) if like else (query, data)
+    if like and len(data or []) > 1 and not Path(query).exists():
+        raise BadParameter(f'"{query}" is no file, and --like takes the place of a query.')
     if not data:
         raise BadParameter("give a query, and then the data.", param_hint="QUERY DATA")
     weighted = _parse_concepts(concepts)
@@ -89,8 +92,8 @@ def search(
         console.say(f"Nothing matches {wanted.name}.{hint}")
     if output:
         console.say(f"{output}: {len(found.table):,} results, of which {len(matches):,} match.")
-    elif show_all or len(matches):
-        console.show_moments(found.table if show_all else matches)
+    elif len(shown := found.table if show_all else matches):
+        console.show_moments(shown)
     ids = found.dataset.items["id"].iloc[found.positions]
     console.finish(console.report_errors(ids, found.errors))
 
@@ -133,12 +136,15 @@ def explain(
             **options,
         )
     console.say(found.verdict)
-    if found.runners_up:
+    if found.time_shares:
+        places = (f"{label} {share:.0%}" for label, share in found.time_shares.items())
+        console.say(f"Its time: {', '.join(places)}.")
+    elif found.runners_up:
         others = (f"{label} {confidence:.0%}" for label, confidence in found.runners_up.items())
         console.say(f"Runners-up: {', '.join(others)}.")
     if shares := [f"{name} {share:.0%}" for name, share in found.modalities.items() if share]:
         console.say(f"From: {', '.join(shares)}.")
     for shot in found.key_shots:
-        span = f"{console.clock(shot['start'])} to {console.clock(shot['end'])}"
+        span = f"{clock(shot['start'])} to {clock(shot['end'])}"
         console.say(f"  {span}  {shot['concept']}".rstrip())
     console.say(f"The page is {output / 'index.html'}.")

@@ -7,6 +7,7 @@ that was written there. A file that is not in it, or that was edited since, is t
 import os
 import stat
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -23,21 +24,32 @@ def _entry(name: str, content: Path) -> bytes:
     return f"{file_digest(content)} {quote(os.fsencode(name))}".encode()
 
 
-@lru_cache(maxsize=8)
-def _entries(ledger: Path, inode: int) -> frozenset[bytes]:
-    return frozenset(ledger.read_bytes().splitlines())
+class _Ledger:
+    """A ledger's entries. It only ever grows, so each part of it is read once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.entries, self.n_read, self.last = path, set[bytes](), 0, b""
+
+    def has(self, entry: bytes) -> bool:
+        with _reading_ledgers, self.path.open("rb") as file:
+            file.seek(self.n_read - len(self.last))
+            if (
+                file.readline() != self.last
+            ):  # it is another file now, or is read for the first time
+                self.entries, self.n_read, self.last = set(), file.seek(0), b""
+            for line in file:
+                self.entries.add(line.rstrip())
+                self.n_read, self.last = self.n_read + len(line), line
+        return entry in self.entries
+
+
+_ledger_at, _reading_ledgers = lru_cache(maxsize=8)(_Ledger), threading.Lock()
 
 
 def is_ours(path: Path) -> bool:
     """Whether `venue` wrote this file, and nobody has changed it since."""
-    ledger = path.with_name(LEDGER)
-    if not (path.is_file() and ledger.is_file()):
-        return False
-    entry = _entry(path.name, path)
-    # A folder may get thousands of sidecars, and its ledger is not read again for each.
-    if entry not in _entries(ledger, ledger.stat().st_ino):
-        _entries.cache_clear()
-    return entry in _entries(ledger, ledger.stat().st_ino)
+    ledger = path.absolute().with_name(LEDGER)
+    return path.is_file() and ledger.is_file() and _ledger_at(ledger).has(_entry(path.name, path))
 
 
 def _check_replaceable(path: Path) -> None:

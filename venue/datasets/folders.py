@@ -27,6 +27,8 @@ SYSTEM_NAMES = frozenset(
     | {"$recycle.bin", "recycler", "system volume information", "found.000"}
     | {"thumbs.db", "desktop.ini", "thmbnl"}
 )
+# Nobody expects these to be items, so they are passed over in silence.
+SIDECAR_ENDINGS = (".xmp", ".vtt")
 MAX_EXAMPLES = 3
 
 
@@ -106,6 +108,8 @@ class _Walk:
         has_results = parts and any(entry.name == LEDGER for entry in entries)
         for entry in entries:
             name = entry.name
+            if name == LEDGER or ending_of(name) in SIDECAR_ENDINGS:
+                continue
             if has_results and is_media_name(name) and is_ours(Path(entry.path)):
                 self.own.add(above + name)
             elif name.startswith(".") or name.lower() in SYSTEM_NAMES:

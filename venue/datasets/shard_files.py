@@ -87,6 +87,12 @@ def _state(record: Record) -> tuple[str, bool, bool, int, float]:
     return record.key, record.vector is not None, record.retry, n_frames, duration
 
 
+def contents_of(records: Sequence[Record]) -> Contents:
+    """What the shard of some records holds."""
+    errors = {row: record.error for row, record in enumerate(records) if record.error}
+    return Contents(np.array(list(map(_state, records)), STATE), errors)
+
+
 def _narrowed(features: np.ndarray) -> np.ndarray:
     """In half precision, unless that would turn a value into infinity."""
     overflows = (np.abs(features) > np.finfo("f2").max).any()
@@ -100,7 +106,7 @@ def pack_shard(records: Sequence[Record], width: int) -> bytes:
     frames = [record.frames for record in records if record.frames is not None]
     buffer = io.BytesIO()
     with h5py.File(buffer, "w") as file:
-        _put(file, "state", np.array(list(map(_state, records)), STATE))
+        _put(file, "state", contents_of(records).state)
         # Vectors are read a few rows at a time, so each row has a checksum of its own.
         file["vectors"], file["checksums"] = vectors, _row_checksums(vectors)
         if any(record.error for record in records):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import threading
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import asdict
@@ -34,6 +35,7 @@ CPU_BATCH_FRAMES, GPU_BATCH_FRAMES = 64, 512
 SHORTCUTS_VERSION = 1
 
 _loaded: dict[tuple[str, str, str], Any] = {}
+_loading = threading.RLock()
 
 
 class Fitted(StrEnum):
@@ -186,7 +188,9 @@ class Encoder:
         """The result of one of this encoder's loading methods, made once in each process."""
         key = (fingerprint(self.identity), build.__name__, str(device))
         if key not in _loaded:
-            _loaded[key] = build(device)
+            with _loading:  # another thread may be building the same
+                if key not in _loaded:
+                    _loaded[key] = build(device)
         return _loaded[key]
 
 

@@ -48,10 +48,16 @@ class Surroundings(NamedTuple):
 
 
 # Starting a worker takes longer than decoding a few clips, so a few wait for the next call.
-MAX_IDLE = 2
+_max_idle = 2
 _idle: list[tuple["subprocess.Popen[bytes]", Surroundings]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+
+
+def keep_waiting(n_workers: int) -> None:
+    """Let more workers wait, in a process that makes this many calls at a time."""
+    global _max_idle
+    _max_idle = max(_max_idle, n_workers)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
@@ -168,7 +174,7 @@ class Decoder:
                 tag, request = job
                 deliver(tag, self.read(request, partial(deliver, tag)))
             with self.lock:
-                if self.process and not self.closed and len(_idle) < MAX_IDLE:
+                if self.process and not self.closed and len(_idle) < _max_idle:
                     _idle.append((self.process, self.surroundings))
                     self.process = None
         finally:

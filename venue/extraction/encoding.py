@@ -14,11 +14,15 @@ from venue.datasets.shard_files import Record
 from venue.encoders.base import Encoder, IsClear, Network, Pooling
 from venue.encoders.checks import as_arrays, check_shape, refusal
 from venue.extraction.decoders import Failure
+from venue.extraction.sharing import SharedNetwork
 from venue.extraction.shortcuts import Reading
 from venue.media.decode import Media
 
 if TYPE_CHECKING:
     import torch
+
+# A shared network takes this many rounds of one clip's frames at a time.
+ROUNDS_A_TURN = 3
 
 
 class Job(NamedTuple):
@@ -59,6 +63,20 @@ class Loaded(NamedTuple):
         return cls(
             encoder, checked, pool, is_clear, rows_at_once(device) if is_clear and device else 1
         )
+
+    @classmethod
+    def shared(cls, encoder: Encoder, device: torch.device | None) -> Loaded:
+        """The same, with a network whose batches every thread of this process shares."""
+        loaded = cls.on(encoder, device)
+
+        def load_shared(_: object) -> SharedNetwork:
+            most_frames = ROUNDS_A_TURN * loaded.frames_at_once if loaded.is_clear else None
+            return SharedNetwork(loaded.network, most_frames)
+
+        network = encoder.loaded(load_shared, device)  # type: ignore[arg-type]
+        # While others wait, no core is idle, and a frame to spare is no longer free.
+        frames_at_once = 1 if network.n_unanswered else loaded.frames_at_once
+        return loaded._replace(network=network, frames_at_once=frames_at_once)
 
     def on_captions(self, captions: Sequence[str]) -> Sequence[np.ndarray]:
         """The vectors of captions as they were typed."""

@@ -71,6 +71,8 @@ class Extractor:
     """Whether to store the features of each frame, for the clips of which all were encoded."""
     needs_frames: bool = True
     """Whether to encode all frames, also after a clip's vector is settled."""
+    shares_batches: bool = False
+    """Whether its batches take in those of other threads' extractors."""
 
     def run(self, jobs: Sequence[Job], advance: Advance = lambda steps: None) -> int:
         """Do the jobs, and return how many they were."""
@@ -83,9 +85,10 @@ class Extractor:
                 self._captions(captions, writer, advance)
         return len(jobs)
 
-    def load(self, encoder: Encoder) -> Loaded:
-        """An encoder's network on the first device."""
-        return Loaded.on(encoder, self._devices([encoder])[0])
+    def load(self, encoder: Encoder, device: Any = None) -> Loaded:
+        """An encoder's network on a device, by default the first."""
+        device = device or self._devices([encoder])[0]
+        return (Loaded.shared if self.shares_batches else Loaded.on)(encoder, device)
 
     def _devices(self, encoders: Iterable[Encoder]) -> Sequence[Any]:
         """The devices to encode on. Finding them imports torch, which only a network needs."""
@@ -95,7 +98,7 @@ class Extractor:
     def _captions(self, jobs: Sequence[Job], writer: ShardWriter, advance: Advance) -> None:
         encoder = self.encoders["text"]
         device = self._devices([encoder])[0]
-        loaded = Loaded.on(encoder, device)
+        loaded = self.load(encoder, device)
         size = GPU_BATCH_CAPTIONS if _is_gpu(device) else CAPTIONS_A_CORE * count_cores()
         for batch in (jobs[part] for part in slices(len(jobs), size)):
             writer.add({"text": encode_captions(batch, loaded)})
@@ -118,7 +121,7 @@ class Extractor:
                 else min(BATCH_BYTES_A_CORE * count_cores(), GPU_BATCH_BYTES)
             )
             lanes = [
-                {name: Loaded.on(encoder, device) for name, encoder in encoders.items()}
+                {name: self.load(encoder, device) for name, encoder in encoders.items()}
                 for device in devices
             ]
             in_rounds = all(loaded.is_clear for loaded in lanes[0].values())

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from venue.common.errors import VenueError
 from venue.datasets import cache, stored
 from venue.datasets.dataset import ARRAYS, MODALITIES, Dataset, Identity, misfit
 from venue.datasets.items import possible_modalities
+from venue.datasets.memory_shards import MemoryShards
+from venue.datasets.shards import ShardSet
 from venue.datasets.source import Source
-from venue.encoders.base import Encoder
+from venue.extraction.cluster import RayCluster
 from venue.extraction.following import follow_long_videos
 from venue.extraction.local import Extractor
 from venue.extraction.planning import add_keys, extract_pending
@@ -49,7 +52,13 @@ def features_of(
         recorded = trained_on or {}
         joining = settings.beside(recorded)
         encoders = {name: joining.encoder(name, recorded.get(name)) for name in used}
-        dataset = _extract_to_cache(source, chosen, encoders, settings, frames, follows)
+        extractor = Extractor(
+            encoders, {}, settings.local_device, settings.workers, needs_frames=frames
+        )
+        if settings.is_transient:
+            dataset = _extract_to_memory(source, chosen, extractor, follows)
+        else:
+            dataset = _extract_to_cache(source, chosen, extractor, settings, follows)
     else:
         dataset = source.features.restricted(used)
         for name, identity in dataset.encoders.items():
@@ -91,30 +100,15 @@ def _check_fit(dataset: Dataset, trained_on: dict[str, Identity], there: Iterabl
 
 
 def _extract_to_cache(
-    source: Source,
-    chosen: np.ndarray,
-    encoders: dict[str, Encoder],
-    settings: Settings,
-    frames: bool,
-    follows: bool,
+    source: Source, chosen: np.ndarray, extractor: Extractor, settings: Settings, follows: bool
 ) -> Dataset:
     root, cap, lease = cache.features_folder(), cache.cap_bytes(), cache.Lease()
-    identities = {name: encoder.identity for name, encoder in encoders.items()}
-    sets, key_log = stored.cached_shard_sets(identities, lease), stored.key_log(root)
+    sets, key_log = stored.cached_shard_sets(_identities(extractor), lease), stored.key_log(root)
     # What was given in memory lies on this machine alone.
     cluster = None if source.spool else settings.cluster
-    items = add_keys(source.items, chosen, key_log, cluster)
+    source = replace(source, items=add_keys(source.items, chosen, key_log, cluster))
     key_log.merge()
-    extractor = Extractor(
-        encoders, sets, settings.local_device, settings.workers, needs_frames=frames
-    )
-    follows = follows and "visual" in sets
-    if follows:  # first, so that no video is also sampled in the usual way
-        items = follow_long_videos(items, chosen, extractor, asks_files=True)
-    n_extracted = extract_pending(items.iloc[chosen], extractor, cluster)
-    if follows and n_extracted:  # a header may have hidden a video's length
-        items = follow_long_videos(items, chosen, extractor, asks_files=False)
-    dataset = stored.StoredDataset(source.name, items, source.taxonomy, identities, sets)
+    dataset = _extract(source, chosen, replace(extractor, sets=sets), cluster, follows)
     if dataset.pending[chosen].any():
         raise VenueError(
             f"{root} lacks what was just extracted. On Ray, every node must share VENUE_CACHE."
@@ -122,3 +116,38 @@ def _extract_to_cache(
     lease.narrow(url for places in dataset.places.values() for url in places.used)
     cache.trim(cap)
     return dataset
+
+
+def _extract_to_memory(
+    source: Source, chosen: np.ndarray, extractor: Extractor, follows: bool
+) -> Dataset:
+    sets: dict[str, ShardSet] = {
+        name: MemoryShards(name, encoder.width)
+        for name, encoder in extractor.encoders.items()
+        if encoder.width
+    }
+    source = replace(source, items=add_keys(source.items, chosen, None))
+    return _extract(
+        source, chosen, replace(extractor, sets=sets, shares_batches=True), None, follows
+    )
+
+
+def _identities(extractor: Extractor) -> dict[str, Identity]:
+    return {name: encoder.identity for name, encoder in extractor.encoders.items()}
+
+
+def _extract(
+    source: Source,
+    chosen: np.ndarray,
+    extractor: Extractor,
+    cluster: RayCluster | None,
+    follows: bool,
+) -> stored.StoredDataset:
+    items, follows = source.items, follows and "visual" in extractor.sets
+    if follows:  # first, so that no video is also sampled in the usual way
+        items = follow_long_videos(items, chosen, extractor, asks_files=True)
+    n_extracted = extract_pending(items.iloc[chosen], extractor, cluster)
+    if follows and n_extracted:  # a header may have hidden a video's length
+        items = follow_long_videos(items, chosen, extractor, asks_files=False)
+    identities = _identities(extractor)
+    return stored.StoredDataset(source.name, items, source.taxonomy, identities, extractor.sets)

@@ -25,18 +25,20 @@ def in_shard(items: pd.DataFrame, shard: tuple[int, int]) -> np.ndarray:
 
 
 def add_keys(
-    items: pd.DataFrame, chosen: np.ndarray, log: KeyLog, cluster: "RayCluster | None" = None
+    items: pd.DataFrame, chosen: np.ndarray, log: KeyLog | None, cluster: "RayCluster | None" = None
 ) -> pd.DataFrame:
     """Add each file's `_stamp`, and the keys under which features are stored.
 
-    Only the files of the items `chosen` are looked at. The others count as absent.
+    Only the files of the items `chosen` are looked at. The others count as absent. Without a `log`,
+    no file is read, and its stamp is its key.
     """
     paths = items["path"].to_numpy()
     files = chosen[paths[chosen] != ""]
     stamps = np.array([path and absent_stamp(path) for path in paths], object)
     stamps[files] = list(map(file_stamp, paths[files]))
     keys = stamps.copy()
-    keys[files] = find_keys(paths[files].tolist(), stamps[files].tolist(), log, cluster)
+    if log is not None:
+        keys[files] = find_keys(paths[files].tolist(), stamps[files].tolist(), log, cluster)
     return items.assign(_stamp=stamps, _media_key=keys, _text_key=caption_keys(items["caption"]))
 
 

@@ -34,6 +34,8 @@ class Settings(ReadOptions):
     workers: int | None = None
     seed: int = 0
     ray: str | None = None
+    is_transient: bool = False
+    """For the service: no feature is cached, and calls from several threads share batches."""
 
     def __post_init__(self) -> None:
         if self.recipe not in (None, *registry.RECIPES):

@@ -1,6 +1,7 @@
 """Replacing the frames of a fade, which show nothing of the place, by others of their slots."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -15,6 +16,9 @@ FAINT, BLACK = 32, 8
 OTHER_PLACES = (0.5, 0.9, 0.1)
 # Fades are at the ends, and a long dark clip must not be decoded whole.
 SLOTS_AT_EACH_END = 4
+# In a video of over the first figure's seconds, darkness that lasts the second's is no fade. It is
+# a part of the video, whose time must not go to the places around it.
+LONG_SECONDS, LEAST_DARK_SECONDS = 15.0, 3.5
 
 
 def without_blanks(
@@ -41,6 +45,10 @@ def without_blanks(
         others = [_shown_at(moment, known) for moment in moments[time]]
         chosen.add(_clearest([time, *others], known))
     lit = {time for time in chosen if _extremes(known[time])[1] >= BLACK}
+    if duration > LONG_SECONDS:
+        for _, run in groupby(sorted(chosen), frozenset(lit).__contains__):
+            times = list(run)
+            lit.update(times if len(times) > 1 and len(times) * slot >= LEAST_DARK_SECONDS else ())
     return {time: known[time] for time in lit or chosen}
 
 

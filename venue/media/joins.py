@@ -31,7 +31,9 @@ def find_joins(path: str, gaps: Sequence[Gap]) -> list[float]:
         between = [track.times[_is_within(track.times, gap)] for gap in unmarked]
         runs = runs_at(track.times, track.is_key, np.concatenate([ends, *between]).tolist())
         looks = dict(_looks(track, runs, packets))
-    return [_sharpest(looks, gap) if gap in unmarked else float(cuts_in[gap][0]) for gap in gaps]
+    times = np.array(sorted(looks))
+    found = {gap: _sharpest(times, looks, gap) for gap in unmarked}
+    return [found[gap] if gap in found else float(cuts_in[gap][0]) for gap in gaps]
 
 
 def _is_within(times: np.ndarray, gap: Gap) -> np.ndarray:
@@ -68,9 +70,8 @@ def _looks(
                 break
 
 
-def _sharpest(looks: dict[float, np.ndarray], gap: Gap) -> float:
+def _sharpest(times: np.ndarray, looks: dict[float, np.ndarray], gap: Gap) -> float:
     """The frame that takes the longest step from being like the gap's start to its end."""
-    times = np.array(sorted(looks))
     times = times[_is_within(times, (gap[0] - 2 * TOLERANCE_SECONDS, gap[1]))]
     if len(times) < 2:
         return gap[1]

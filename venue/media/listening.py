@@ -22,8 +22,10 @@ class Sound(NamedTuple):
     wave: np.ndarray
 
 
-def listen(path: str, rate: int, seconds: float, step: float) -> Iterator[Sound]:
-    """A window of up to `seconds` at every `step`. One of digital silence is left out."""
+def listen(
+    path: str, rate: int, seconds: float, step: float, span: tuple[float, float] = (-np.inf, np.inf)
+) -> Iterator[Sound]:
+    """A window of up to `seconds` at every `step` of `span`. One of digital silence is left out."""
     with open_source(path) as file:
         if not is_container(file):
             return
@@ -39,7 +41,8 @@ def listen(path: str, rate: int, seconds: float, step: float) -> Iterator[Sound]
             lead = track.timeline.origin - _first_picture(container, track.timeline.origin)
             with containers.open_container(file) as again:
                 packets = zip(times + lead, containers.read_packets(again, [audio.index]))
-                for sound in _windows(track, packets, seconds, step):
+                wanted = (pair for pair in packets if span[0] <= pair[0] < span[1])
+                for sound in _windows(track, wanted, seconds, step):
                     if np.abs(sound.wave).max(initial=0) > SILENCE:
                         yield sound
 

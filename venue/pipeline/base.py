@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from venue.pipeline.model import Pipeline
 
 
+NAME_DIGITS = 10
+
+
 class Opened(NamedTuple):
     """Some data's features, and the pipeline that reads them."""
 
@@ -32,6 +35,11 @@ class Model(ABC):
 
     defaults: Settings
     """The options that it was loaded with. They hold wherever a call gives no others."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Its kind, and a digest of all that its answers depend on."""
 
     @abstractmethod
     def read(self, data: Data, settings: Settings, needs_labels: bool = False) -> Source:

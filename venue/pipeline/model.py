@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,7 @@ from venue.models.linalg import stream
 from venue.models.views import Views
 from venue.pipeline import saving, state
 from venue.pipeline.answers import AnswerOptions, Answers, Ranker
-from venue.pipeline.base import Model, Opened
+from venue.pipeline.base import NAME_DIGITS, Model, Opened
 from venue.pipeline.featurizer import Featurizer
 from venue.pipeline.gate import NoPlaceGate
 from venue.pipeline.knowledge import name_match, picture_guards, with_text_side
@@ -181,6 +183,15 @@ class Pipeline(Model):
 
     def save(self, folder: PathLike) -> None:
         """Write a folder of JSON and safetensors. A model there stays whole until this one is."""
+        saving.write_model(folder, *self._packed())
+
+    @cached_property
+    def name(self) -> str:
+        header, arrays = self._packed()
+        digests = {key: sha256(array.tobytes()).hexdigest() for key, array in arrays.items()}
+        return f"{self.method}-{fingerprint([header, digests])[:NAME_DIGITS]}"
+
+    def _packed(self) -> tuple[Any, dict[str, np.ndarray]]:
         content = pack_estimator(self.method, self.estimator) | {
             "featurizer": self.featurizer,
             "taxonomy": self.taxonomy.entries(),
@@ -190,7 +201,7 @@ class Pipeline(Model):
             "untaught": self.untaught,
         }
         arrays: dict[str, np.ndarray] = {}
-        saving.write_model(folder, state.pack(content, arrays, ""), arrays)
+        return state.pack(content, arrays, ""), arrays
 
     @classmethod
     def load(cls, folder: PathLike, method: object = None) -> Pipeline:

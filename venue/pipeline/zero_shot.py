@@ -1,20 +1,22 @@
 """The model of no labels, which matches pictures and captions with what is known of places."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from venue.common.errors import VenueError
 from venue.common.files import fingerprint, read_text
-from venue.datasets.dataset import Identity
+from venue.common.version import VERSION
+from venue.datasets.dataset import Identity, without_source
 from venue.datasets.reading import Data, read
 from venue.datasets.source import Source
 from venue.encoders import registry
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
 from venue.models import Deep
-from venue.pipeline.base import Model, Opened
+from venue.pipeline.base import NAME_DIGITS, Model, Opened
 from venue.pipeline.featurizer import Featurizer
 from venue.pipeline.knowledge import MATCHED_MODALITIES, name_match, picture_guards, with_text_side
 from venue.pipeline.model import Pipeline
@@ -41,6 +43,14 @@ class ZeroShot(Model):
         """Its labels beside `No place`, unless the data brings a tree or a label set of its own."""
         taxonomy, nodes = self._label_set()
         return [taxonomy.labels[node] for node in nodes]
+
+    @cached_property
+    def name(self) -> str:
+        taxonomy, nodes = self._label_set()
+        used = filter(self.defaults.uses, MATCHED_MODALITIES)
+        encoders = [without_source(self.defaults.encoder(modality).identity) for modality in used]
+        known = [VERSION, encoders, taxonomy.entries(), nodes]
+        return f"zero-shot-{fingerprint(known)[:NAME_DIGITS]}"
 
     def _label_set(self) -> tuple[Taxonomy, list[int]]:
         return read_label_set(self.labels, read_taxonomy(self.defaults.taxonomy).with_no_place())

@@ -8,6 +8,7 @@ import numpy as np
 
 from venue.common.outputs import remove_if_ours, replacing, write_text
 from venue.reports import tables
+from venue.reports.findings import conclusion, confused_pairs
 from venue.reports.pages import data_url, write_page
 from venue.taxonomy import Taxonomy
 
@@ -60,6 +61,8 @@ def write_report(
         folder / "report.html",
         "report.html",
         summary=summary,
+        conclusion=conclusion(summary),
+        confusions=confused_pairs(data.taxonomy, data.truth, data.answer),
         notes=tables.notes(summary),
         tables=shown,
         classes=tables.class_table(summary),

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from venue.common.clock import clock
 from venue.common.outputs import remove_if_ours, write_text
 from venue.media.cutting import cut_shot
 from venue.reports.pages import data_url, write_page
@@ -31,5 +32,9 @@ def write_evidence(found: dict[str, Any], clip: str, folder: Path, cut: bool) ->
     images = thumbnails([clip] * len(times), times, THUMBNAIL_SIDE)
     write_text(folder / "evidence.json", json.dumps(found, indent=2, ensure_ascii=False))
     write_page(
-        folder / "index.html", "explain.html", found=found, images=list(map(data_url, images))
+        folder / "index.html",
+        "explain.html",
+        found=found,
+        clock=clock,
+        images=list(map(data_url, images)),
     )

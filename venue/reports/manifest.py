@@ -1,4 +1,4 @@
-"""The user's manifest as a review page carries it, so that the download can give it back whole."""
+"""The user's manifest as a review page or the app gives it back: whole, with the new labels."""
 
 import os
 from collections import Counter
@@ -11,7 +11,8 @@ import pandas as pd
 
 from venue.common.files import fingerprint
 from venue.datasets.dataset import Dataset
-from venue.datasets.items import COLUMNS, INNER_BAR, declared_lines, own_columns
+from venue.datasets.items import COLUMNS, INNER_BAR, declared_lines, own_columns, shown_paths
+from venue.datasets.source import Source
 from venue.datasets.tables import FORMULA
 from venue.reports.pages import legible
 from venue.taxonomy import Taxonomy, foursquare, venue188
@@ -42,7 +43,10 @@ def describe_manifest(
     file = _describe_file(dataset)
     rows = items.iloc[carried]
     cells = zip(*(map(legible, rows[name].tolist()) for name in columns))
-    keys, splits = _item_keys(rows, file["key"]), _splits_once_labelled(items)[carried]
+    keys, splits = (
+        item_keys(rows, dataset.manifest or dataset.name),
+        _splits_once_labelled(items)[carried],
+    )
     return {
         "file": file,
         "columns": list(map(legible, columns)),
@@ -65,32 +69,57 @@ def describe_tree(items: pd.DataFrame, taxonomy: Taxonomy) -> dict[str, Any]:
 
     written = sorted({*items["label"], *_own_categories(items, taxonomy)} - {""})
     return {
-        "nodes": [
-            {"label": legible(label), "path": legible(path), "id": legible(category_id)}
-            for label, path, category_id in zip(taxonomy.labels, taxonomy.paths, taxonomy.ids)
-        ],
+        "nodes": describe_nodes(taxonomy),
         "spellings": [(legible(text), legible(meaning(text))) for text in written],
     }
+
+
+def describe_nodes(taxonomy: Taxonomy) -> list[dict[str, str]]:
+    """The categories, in the tree's order."""
+    return [
+        {"label": legible(label), "path": legible(path), "id": legible(category_id)}
+        for label, path, category_id in zip(taxonomy.labels, taxonomy.paths, taxonomy.ids)
+    ]
+
+
+def labelled_items(items: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
+    """The items with other labels. Where labelled rows have splits, the newly labelled get one."""
+    is_labelled, splits = labels != "", items["split"].to_numpy(object)
+    if (is_labelled & (splits != "")).any():
+        splits = np.where(is_labelled, _splits_once_labelled(items), splits)
+    return items.assign(label=labels, split=splits)
+
+
+def manifest_table(source: Source) -> pd.DataFrame:
+    """A manifest of the items with all the user's columns, from which `venue train` can start."""
+    items = source.items
+    label_set = _label_set(items, source.taxonomy, source.classes or [])
+    table = items[[*COLUMNS, *own_columns(items)]].assign(path=shown_paths(items))
+    return table.assign(label_set=[label_set, *[""] * (len(items) - 1)])
 
 
 def _describe_file(dataset: Dataset) -> dict[str, Any]:
     """Which input the labels are from, and when it last changed (in ms; 0 if that is unknown)."""
     manifest = dataset.manifest
     is_there = Path(manifest).is_file()
-    source = Path(manifest or dataset.name)
     return {
-        "key": fingerprint(str(source.resolve()))[:KEY_LENGTH],
+        "key": _file_key(manifest or dataset.name),
         "modified": Path(manifest).stat().st_mtime * 1000 if is_there else 0,
         "isDownload": "label_set" in dataset.items,
     }
 
 
-def _item_keys(items: pd.DataFrame, file_key: str) -> list[str]:
-    """The key under which a browser keeps each item's decision, the same in every page.
+def _file_key(name: str) -> str:
+    return fingerprint(str(Path(name).resolve()))[:KEY_LENGTH]
+
+
+def item_keys(items: pd.DataFrame, data_name: str) -> list[str]:
+    """The key under which each item's decisions are kept, the same in every page and project.
 
     An item goes by its file, or else its caption: an id may be a mere row number, and one file
     has other ids in a folder than in a manifest. The id only parts rows that are otherwise alike.
     """
+    file_key = _file_key(data_name)
     subjects = [
         os.path.normpath(legible(path)) if path else legible(caption) or f"{file_key}:{item_id}"
         for item_id, path, caption in zip(items["id"], items["path"], items["caption"])

@@ -1,7 +1,10 @@
 """The page on which a person checks and corrects labels."""
 
+import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,8 @@ import pandas as pd
 from venue.common.errors import VenueError
 from venue.common.files import PathLike
 from venue.datasets.dataset import Dataset
+from venue.datasets.endings import PHOTO_ENDINGS, ending_of
+from venue.datasets.items import files_by_id
 from venue.reports.manifest import carried_rows, describe_manifest, describe_tree
 from venue.reports.pages import data_url, legible, write_page
 from venue.reports.thumbnails import thumbnails
@@ -16,18 +21,46 @@ from venue.taxonomy import Taxonomy
 
 ENDING = ".html"
 MAX_ITEMS = 50_000
-THUMBNAIL_SIDE = 192
+# A guess under this probability is listed as unsure.
+UNSURE = 0.5
+THUMBNAIL_SIDE, N_GUESSES = 192, 3
 
 
 class Card(NamedTuple):
     """What a page shows of one item, beside its row of the manifest."""
 
     position: int
-    figure: str
-    strength: float
-    predicted: str = ""
+    guesses: list[dict[str, Any]]
     error: str = ""
-    time: float = np.nan
+    moment: dict[str, Any] | None = None
+
+
+def best_guesses(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The first labels of a table of predictions, and their confidences, (n_items, up to 3)."""
+    answers = table.loc[:, :"error"]  # the user's own columns come later, under any names
+    suffixes = ["", *(f"_{rank}" for rank in range(2, N_GUESSES + 1))]
+    suffixes = [suffix for suffix in suffixes if f"label{suffix}" in answers]
+    labels, confidences = (
+        answers[[name + one for one in suffixes]] for name in ("label", "confidence")
+    )
+    return labels.to_numpy(object), confidences.to_numpy(float)
+
+
+def describe_guesses(labels: np.ndarray, confidences: np.ndarray) -> list[dict[str, Any]]:
+    """One item's guesses as a page's script takes them."""
+    pairs = zip(labels, confidences.tolist())
+    return [
+        {"label": legible(label), "confidence": one} for label, one in pairs if label and one >= 0
+    ]
+
+
+def describe_moment(
+    chance: float, is_match: bool, time: float, start: float, end: float
+) -> dict[str, Any]:
+    """A search result as a page's script takes it. JSON has no NaN."""
+    figures = {"chance": chance, "time": time, "start": start, "end": end}
+    known = {name: None if np.isnan(figure) else float(figure) for name, figure in figures.items()}
+    return known | {"isMatch": bool(is_match)}
 
 
 def check_size(n_items: int) -> None:
@@ -50,19 +83,17 @@ def write_predictions(
 
     The download holds all the dataset's items. `shown` is the position of each row of `table`.
     """
-    positions = shown.tolist()
+    labels, confidences = best_guesses(table)
     cards = [
-        Card(position, f"{confidence:.0%}", confidence, label, error)
-        if not np.isnan(confidence)
-        else Card(position, "", 0, label, error)
-        for position, confidence, label, error in zip(
-            positions, table["confidence"], table["label"], table["error"], strict=True
+        Card(position, describe_guesses(*guesses), error)
+        for position, error, *guesses in zip(
+            shown.tolist(), table["error"], labels, confidences, strict=True
         )
     ]
     order = np.argsort(table["confidence"].to_numpy(), kind="stable")  # no answer goes last
     heading = {
         "title": f"Review of {len(table):,} predictions",
-        "order": "The least sure come first.",
+        "order": "Least sure first",
     }
     _write(path, heading, [cards[number] for number in order], dataset, taxonomy, classes)
 
@@ -77,20 +108,12 @@ def write_results(
     shown: np.ndarray,
 ) -> None:
     """A page of search results, best first. `shown` is as in `write_predictions`."""
-    positions = shown.tolist()
-    lowest, highest = table["score"].min(), table["score"].max()
+    moments = table[["chance", "match", "time", "start", "end"]].itertuples(index=False)
     cards = [
-        Card(
-            position,
-            figure=f"#{rank}, score {score:.2f}" + (f", at {time:.1f} s" if time > 0 else ""),
-            strength=0.1 + 0.9 * (score - lowest) / (highest - lowest or 1),
-            time=time,
-        )
-        for position, rank, score, time in zip(
-            positions, table["rank"], table["score"], table["time"], strict=True
-        )
+        Card(position, [], moment=describe_moment(*moment))
+        for position, moment in zip(shown.tolist(), moments, strict=True)
     ]
-    heading = {"title": f"Search: {query}", "order": "The best matches come first."}
+    heading = {"title": f"Search: {query}", "order": "Best match first"}
     _write(path, heading, cards, dataset, taxonomy, classes)
 
 
@@ -107,27 +130,41 @@ def _write(
     shown = np.array([card.position for card in cards], int)
     carried = carried_rows(items, shown)
     paths = items["path"].iloc[shown].tolist()
-    images = thumbnails(paths, [card.time for card in cards], THUMBNAIL_SIDE)
+    times = [(card.moment or {}).get("time") for card in cards]
+    images = thumbnails(paths, np.array(times, float).tolist(), THUMBNAIL_SIDE)
+    files, folder = files_by_id(items.iloc[shown]), Path(path).absolute().parent
+    links = [_link(files[one], folder) if one in files else "" for one in items["id"].iloc[shown]]
+    rows = np.searchsorted(carried, shown).tolist()
     data = {
         "manifest": describe_manifest(dataset, carried, shown, taxonomy, classes),
         "tree": describe_tree(items, taxonomy),
+        "unsure": UNSURE,
         "cards": [
             {
-                "row": row,
-                "figure": card.figure,
-                "strength": card.strength,
-                "predicted": legible(card.predicted),
+                "item": row,
+                "guesses": card.guesses,
+                "moment": card.moment,
                 "error": legible(card.error),
                 "thumbnail": data_url(image),
+                "link": link,
+                "isPhoto": ending_of(link) in PHOTO_ENDINGS,
             }
-            for card, row, image in zip(cards, np.searchsorted(carried, shown).tolist(), images)
+            for card, row, image, link in zip(cards, rows, images, links)
         ],
     }
     write_page(
         path,
         "review.html",
         data=data,
-        n_hidden=len(carried) - len(cards),
+        n_hidden=len(carried) - len(set(rows)),
         n_left_out=len(items) - len(carried),
         **heading,
     )
+
+
+def _link(file: str, folder: Path) -> str:
+    """Relative, so that a page still plays once it has been moved together with its media."""
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(file, folder)).as_posix()))
+    except ValueError:  # they are on two of Windows' drives
+        return Path(file).as_uri()

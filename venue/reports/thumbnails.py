@@ -7,39 +7,34 @@ import numpy as np
 from PIL import Image
 
 from venue.common import progress
-from venue.common.hardware import count_cores
-from venue.extraction.decoders import Failure, decoding
-from venue.extraction.worker import Request
+from venue.common.errors import ItemError
+from venue.extraction.calls import replies
+from venue.extraction.decoders import Failure
+from venue.extraction.worker import Call
+from venue.media.decode import decode
 from venue.media.sampling import Sampling
 
+QUALITY = 70
 
-def jpeg(frame: np.ndarray) -> bytes:
-    """A frame as a JPEG file."""
+
+def thumbnail(path: str, size: int, at: float | None) -> bytes:
+    """A JPEG of a file at a time, or from its middle. This runs in a decoding process."""
+    media = decode(path, Sampling(size, "within", max_frames=1, at=at), None)
+    if media.frames is None:
+        raise ItemError(media.errors.get("visual", "it has no picture"))
     buffer = io.BytesIO()
-    Image.fromarray(frame).save(buffer, "JPEG", quality=70, optimize=True)
+    Image.fromarray(media.frames[0]).save(buffer, "JPEG", quality=QUALITY, optimize=True)
     return buffer.getvalue()
 
 
-def thumbnails(
-    paths: Sequence[str], times: Sequence[float] | None, size: int, workers: int | None = None
-) -> list[bytes]:
-    """A JPEG of each file at a time, or from its middle; empty where there is no picture."""
-    moments = (
-        [None] * len(paths) if times is None else [None if np.isnan(t) else float(t) for t in times]
-    )
-    jobs = [
-        (number, Request(path, Sampling(size, "within", max_frames=1, at=moment)))
-        for number, (path, moment) in enumerate(zip(paths, moments))
-        if path
-    ]
+def thumbnails(paths: Sequence[str], times: Sequence[float], size: int) -> list[bytes]:
+    """That of each file, from its middle where the time is NaN; empty if it has no picture."""
+    numbers = [number for number, path in enumerate(paths) if path]
+    moments = [None if np.isnan(time) else float(time) for time in times]
+    calls = [Call(paths[number], thumbnail, (size, moments[number])) for number in numbers]
     images = [b""] * len(paths)
-    with (
-        decoding(jobs, min(workers or count_cores(), len(jobs))) as decoded,
-        progress.task("Thumbnails", len(jobs)) as advance,
-    ):
-        while (batch := decoded.take(1 << 20)) is not None:
-            for number, media in batch:
-                if not isinstance(media, Failure) and media.frames is not None:
-                    images[number] = jpeg(media.frames[0])
-            advance(len(batch))
+    with progress.task("Thumbnails", len(calls)) as advance:
+        for call, image in replies(calls):
+            images[numbers[call]] = b"" if isinstance(image, Failure) else image
+            advance(1)
     return images

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 # In a larger collection more items resemble a query by accident, so a match must be likelier:
-# n / (n + this) among n items, within the two bounds.
+# n / (n + this) among n items, within the two bounds. A video counts for its length.
+ITEM_SECONDS = 7.0
 EVEN_ODDS_ITEMS, LOWEST_BAR, HIGHEST_BAR = 850, 0.15, 0.5
 
 
@@ -20,6 +21,8 @@ class Level(Enum):
     """The same, and far more if it was shot nowhere."""
     EVENT = 2
     """Mostly a constant, since the frame's place is no rival of what happens there."""
+    NO_PLACE = 3
+    """The log odds that it was shot somewhere, for a query that has no detector but zeros."""
 
 
 class Scale(NamedTuple):
@@ -32,6 +35,7 @@ class Scale(NamedTuple):
 
 EVENT = Scale(Level.EVENT, 1.9, 0.0)
 CATEGORY = Scale(Level.PLACE, 1.3, -1.9)
+NOWHERE = Scale(Level.NO_PLACE, 1.0, 0.0)
 EXAMPLE = Scale(Level.USUAL, 0.68, 12.8)
 # An event's level is the first figure, plus the second times the usual level.
 EVENT_LEVEL, EVENT_LEVEL_SHARE = 8.5, 0.25
@@ -42,7 +46,8 @@ def chance_of(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def least_log_odds(n_items: int) -> float:
-    """What a moment must reach to be called a match."""
+def least_log_odds(durations: np.ndarray) -> float:
+    """What a moment must reach to be called a match, among items of these lengths."""
+    n_items = float((durations / ITEM_SECONDS).clip(1).sum())
     bar = min(max(n_items / (n_items + EVEN_ODDS_ITEMS), LOWEST_BAR), HIGHEST_BAR)
     return math.log(bar / (1 - bar))

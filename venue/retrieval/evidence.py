@@ -15,7 +15,8 @@ from venue.common.rows import Rows
 from venue.datasets.dataset import Dataset, Frames
 from venue.extraction.encoding import Loaded
 from venue.extraction.settings import Settings
-from venue.pipeline.answers import TOP_K
+from venue.extraction.shortcuts import SHORT_SECONDS
+from venue.pipeline.answers import TOP_K, AnswerOptions
 from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
 from venue.retrieval.chances import Level, chance_of
@@ -25,6 +26,7 @@ from venue.retrieval.index import NO_PICTURE, Index
 from venue.retrieval.queries import Query, QueryMaker
 from venue.retrieval.shots import N_KEY_SHOTS, Shot, find_shots
 from venue.retrieval.words import stems
+from venue.taxonomy.tree import NO_PLACE
 
 MAX_WORDS, N_WORDS_SHOWN, LEAST_WORD_WEIGHT = 100, 10, 0.005
 # A frame shows a concept that has even odds, if no other of the bank's beats it by more than this.
@@ -70,6 +72,11 @@ class Evidence(dict[str, Any]):
     def runners_up(self) -> dict[str, float]:
         """The next labels, with their probabilities. A query has none."""
         return self["runners_up"]
+
+    @property
+    def time_shares(self) -> dict[str, float]:
+        """For a video that goes through several places, the share of its time in each."""
+        return self["time_shares"]
 
     @property
     def chance(self) -> float | None:
@@ -265,8 +272,23 @@ def _where_shown(responses: Tensor) -> np.ndarray:
     return responses.masked_fill(responses < least, -math.inf).cpu().numpy()
 
 
-def _verdict_on(row: pd.Series) -> str:
+def _time_shares(model: Pipeline, dataset: Dataset) -> dict[str, float]:
+    """For a video whose answer sums up several places, the share of its time in each."""
+    if dataset.durations()[0] <= SHORT_SECONDS:
+        return {}
+    stays = model.answer(dataset, THE_ITEM, AnswerOptions(segments=True))
+    shares = (stays["end"] - stays["start"]).groupby(stays["label"]).sum() / stays["end"].max()
+    places = shares.drop([NO_PLACE, ""], errors="ignore").sort_values(ascending=False)
+    return places.to_dict() if len(places) > 1 else {}
+
+
+def _verdict_on(row: pd.Series, time_shares: dict[str, float]) -> str:
     label, confidence, broader = row["label"], row["confidence"], row["confident_label"]
+    if label in time_shares:
+        return (
+            f"It goes through {len(time_shares)} places. The longest, for {time_shares[label]:.0%} "
+            f"of its time, is {label}, with a confidence of {confidence:.0%}."
+        )
     if confidence >= WEAK_CONFIDENCE:
         return f"{label}, with a confidence of {confidence:.0%}."
     verdict = f"Unsure. The best guess is {label}, at only {confidence:.0%}."
@@ -281,12 +303,14 @@ def for_prediction(
     if not row["label"]:
         raise VenueError(f"{row['id']}: {row['error']}.")
     answer, used = _Answer(model, dataset, row["label"], settings), row["modalities"].split("+")
+    time_shares = _time_shares(model, dataset)
     has_caption = "text" in used and row["caption"]
     return _evidence(
         dataset,
         answer.shots(bank) if "visual" in used and dataset.has_frames else [],
         answer=row["label"],
-        verdict=_verdict_on(row),
+        verdict=_verdict_on(row, time_shares),
+        time_shares=time_shares,
         is_weak=bool(row["confidence"] < WEAK_CONFIDENCE),
         runners_up={
             row[f"label_{rank}"]: float(row[f"confidence_{rank}"])
@@ -319,6 +343,7 @@ def for_query(index: Index, query: Query, settings: Settings) -> Evidence:
         verdict=f'{matches} "{query.text}": a chance of {chance:.0%}.',
         is_weak=chance < WEAK_CONFIDENCE,
         runners_up={},
+        time_shares={},
         score=score,
         chance=chance,
         confidence=None,

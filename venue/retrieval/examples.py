@@ -18,6 +18,8 @@ from venue.retrieval.moments import Moment, best_of, results_table
 _WORDS = {"visual": "picture", "audio": "sound"}
 # This share of the mean variance is added to each column's, as in the linear methods.
 VARIANCE_FLOOR = 0.1
+# A rough bar for a match. Standardised items have a cosine of 0 on average.
+LEAST_COSINE = 0.25
 
 
 class Example(NamedTuple):
@@ -54,7 +56,7 @@ def read_example(
 def nearest(dataset: Dataset, positions: np.ndarray, example: Example, top_k: int) -> pd.DataFrame:
     """Whole items by their cosine with the example, once each column is standardised.
 
-    Nothing says how close is a match in such features, so the results have no chance.
+    No chance can be calibrated for features of any encoder, so the results have none.
     """
     if example.modality not in dataset.encoders:
         raise VenueError(f"no item of {dataset.name} has a {_WORDS[example.modality]}.")
@@ -69,5 +71,5 @@ def nearest(dataset: Dataset, positions: np.ndarray, example: Example, top_k: in
     wanted = unit((example.vector[None] - mean) * scale)[0]
     scores = np.concatenate([unit((x - mean) * scale) @ wanted for _, x in rows.chunks()])
     moments = [Moment(item, scores[item]) for item in best_of(scores, top_k)]
-    table = results_table(moments, dataset.items["id"].iloc[positions], least=-np.inf)
+    table = results_table(moments, dataset.items["id"].iloc[positions], LEAST_COSINE)
     return table.assign(chance=np.nan)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from venue.datasets.dataset import Frames
 from venue.encoders.no_place import NoPlaceDetector
@@ -18,6 +19,10 @@ from venue.retrieval.queries import Query
 BLOCK_FRAMES = 1 << 15
 # A clip of up to this many frames is one moment, whose concepts may each show in another frame.
 MOMENT_FRAMES = 8
+# In a longer one, a place is judged by the mean over this many frames, since a place lasts.
+PLACE_FRAMES = 5
+# In log odds: the least that a neighbour counts as, and the most that neighbours add to a frame.
+LEAST_NEIGHBOUR, MOST_LIFT = -5.0, 4.0
 # A descendant is a narrower guess than the category's own name, and must match this much better.
 DESCENDANT_HANDICAP = 2.0
 # A card with a category's name on it matches far better than a picture of the place does.
@@ -35,6 +40,17 @@ def combine(responses: Tensor, query: Query) -> Tensor:
         handicap[0] = 0
         response = (responses - handicap).amax(-1)
     return query.scale.slope * (response - query.scale.even)
+
+
+def _course(responses: Tensor, query: Query) -> Tensor:
+    """The log odds (n_frames, n_items) at each frame, from the responses of all."""
+    scores = combine(responses, query)
+    if query.scale.level is not Level.PLACE or len(scores) <= MOMENT_FRAMES:
+        return scores
+    # The bounds keep one frame from outweighing its neighbours, as at a cut.
+    bounded = scores.T.clamp_min(LEAST_NEIGHBOUR)
+    means = F.avg_pool1d(bounded, PLACE_FRAMES, 1, PLACE_FRAMES // 2, count_include_pad=False)
+    return means.T.minimum(scores + MOST_LIFT)
 
 
 class _Block(NamedTuple):
@@ -106,10 +122,10 @@ class FrameIndex:
         """In the order of `Level`, (n_levels, n_frames)."""
         placeless = inner_products(frames, frames.new_tensor(self.detector.placeless)).logsumexp(1)
         usual = inner_products(frames, self.background).logsumexp(1).logaddexp(placeless)
-        surprise = np.logaddexp(0, self.detector.log_odds(frames.cpu().numpy()))
-        place = usual + usual.new_tensor(PLACELESS_WEIGHT * surprise)
+        nowhere = usual.new_tensor(self.detector.log_odds(frames.cpu().numpy()))
+        place = usual + PLACELESS_WEIGHT * F.softplus(nowhere)
         event = (EVENT_LEVEL + EVENT_LEVEL_SHARE * usual).maximum(placeless + PLACELESS_MARGIN)
-        return torch.stack([usual, place, event])
+        return torch.stack([usual, place, event, -nowhere])
 
     def scores(self, query: Query) -> np.ndarray:
         """The log odds of each item's best moment; NaN if it has no frame."""
@@ -123,7 +139,7 @@ class FrameIndex:
             if len(features) <= MOMENT_FRAMES:
                 scores[positions] = combine(responses.amax(0), query)
             else:
-                scores[positions] = combine(responses, query).amax(0)
+                scores[positions] = _course(responses, query).amax(0)
         return scores.cpu().numpy()
 
     def responses(self, position: int, detectors: np.ndarray, level: Level) -> Tensor:
@@ -139,7 +155,7 @@ class FrameIndex:
             _, features, levels, times, durations = self.blocks[block]
             chosen = rows[blocks == block]
             logits = features[:, chosen] @ features.new_tensor(query.detectors).T
-            scores = combine(logits - levels[query.scale.level.value][:, chosen], query)
+            scores = _course(logits - levels[query.scale.level.value][:, chosen], query)
             for position, row, own in zip(
                 positions[blocks == block], chosen, scores.T.cpu().numpy()
             ):

@@ -31,6 +31,7 @@ CAPTION_WORDS, SCREEN_WORDS, NO_PICTURE = 1.0, 24.0, -4.0
 LEAST_WITH_WORDS = -20.0
 # A caption's logit counts this much. Some caption among many always seems to match.
 CAPTION_SLOPE = 0.5
+_NOTHING_TO_SEARCH = "nothing to search: it has no picture or caption, and --speech is off"
 NO_FRAMES = Frames(np.empty(0), np.empty((0, 0)), 0.0)
 
 
@@ -47,7 +48,11 @@ class Index:
         speech: bool = False,
     ) -> None:
         matched = with_text_side(dataset.encoders)
-        if "visual" not in matched and ("visual" in dataset.encoders or not speech):
+        if "visual" not in dataset.encoders and not speech:
+            raise VenueError(
+                f"{dataset.name} has no pictures to search. For its sound, give --speech or --like."
+            )
+        if "visual" in dataset.encoders and "visual" not in matched:
             raise VenueError(
                 f"{dataset.name}: search needs pictures encoded by the modern recipe. "
                 "To rank by a trained model, give --model and a category."
@@ -57,7 +62,7 @@ class Index:
         self.unreadable = np.flatnonzero(dataset.failed[positions])
         self.items = dataset.items.iloc[positions]
         self.errors = dataset.errors[positions]
-        self.least = least_log_odds(len(positions))
+        self.least = least_log_odds(dataset.durations()[positions])
         text, self.captions = None, None
         if "text" in matched:
             text = settings.encoder("text", dataset.encoders["text"])
@@ -77,6 +82,9 @@ class Index:
         self.frames = FrameIndex(
             frames, self.queries.background, self.queries.detector, self.device
         )
+        if not speech:
+            is_lost = (self.frames.place[:, 0] < 0) & (self.items["caption"] == "").to_numpy()
+            self.errors = np.where(is_lost & (self.errors == ""), _NOTHING_TO_SEARCH, self.errors)
 
     def __repr__(self) -> str:
         return f"<Index of {len(self.positions):,} items from {self.dataset.name}>"
@@ -97,7 +105,7 @@ class Index:
             return parts
         for name, (weight, index) in self._words.items():
             parts[name] = weight * index.match(query.text)
-        if self.captions is not None:
+        if self.captions is not None and query.caption is not None:
             logits = self.captions @ self.captions.new_tensor(query.caption)
             parts["text"] += CAPTION_SLOPE * logits.cpu().numpy()
         if "screen text" in parts:

@@ -12,7 +12,7 @@ from venue.retrieval.chances import chance_of
 # A moment spreads over the frames that have even odds, or are within this of its best.
 SPREAD = 1.5
 # It also passes over this many frames that have not, such as a close-up.
-BRIDGED_FRAMES = 1
+BRIDGED_FRAMES = 2
 COLUMNS = ["id", "rank", "score", "time", "start", "end", "chance", "match"]
 
 

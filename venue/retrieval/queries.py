@@ -17,9 +17,10 @@ from venue.encoders.base import Encoder
 from venue.encoders.looks import place_vectors
 from venue.encoders.no_place import NoPlaceDetector
 from venue.encoders.prompts import mean_vectors, unit
-from venue.retrieval.chances import CATEGORY, EVENT, EXAMPLE, Level, Scale
+from venue.retrieval.chances import CATEGORY, EVENT, EXAMPLE, NOWHERE, Scale
 from venue.retrieval.concepts import ConceptBank
 from venue.taxonomy import Taxonomy, foursquare, venue188
+from venue.taxonomy.tree import NO_PLACE
 
 MAX_QUERY_LENGTH = 2000
 # The share of an event's weight that goes to its own text, where it also has concepts.
@@ -136,6 +137,10 @@ class QueryMaker:
         return Query("", [""], (its_kind + LIKENESS_SCALE * vector)[None], None, scale)
 
     def _category(self, node: int) -> Query:
+        if node == self.taxonomy.no_place:
+            return Query(
+                NO_PLACE, [NO_PLACE], np.zeros((1, self.visual.width), "f4"), None, NOWHERE
+            )
         nodes = self.taxonomy.subtree(node)
         names = [self.taxonomy.labels[one] for one in nodes]
         detectors = place_vectors(self.visual, self.taxonomy, nodes, self.device)
@@ -156,5 +161,4 @@ class QueryMaker:
                 place_vectors(self.text, self.taxonomy, [node], self.device)[0]
                 - self._usual_caption
             )
-        scale = CATEGORY._replace(level=Level.USUAL) if node == self.taxonomy.no_place else CATEGORY
-        return Query(self.taxonomy.labels[node], names, detectors, None, scale, caption)
+        return Query(self.taxonomy.labels[node], names, detectors, None, CATEGORY, caption)

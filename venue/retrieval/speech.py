@@ -26,7 +26,7 @@ from venue.retrieval.words import WordIndex
 # Windows overlap, so that a phrase at the edge of one is whole in the next.
 STEP_SECONDS, BATCH_WINDOWS = 26.0, 8
 # The log odds are the first figure × (the share of the query that is said − the second).
-SLOPE, EVEN_SHARE = 14.0, 0.65
+SLOPE, EVEN_SHARE = 16.0, 0.7
 # A phrase may run over two lines, but a single line that has it all is the better moment.
 PAIR_HANDICAP, MOST_PAUSE_SECONDS = 0.5, 2.0
 

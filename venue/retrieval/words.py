@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 import numpy as np
+import regex
 
 from venue.encoders.captions import tidy
 
@@ -15,6 +16,10 @@ from venue.encoders.captions import tidy
 FUNCTION_WORDS = frozenset(
     "a an and are as at by for from his her in into is its of on or s the their to with".split()
 )
+# Marks are part of a word, as Hindi's vowels are. `re` would part words at them.
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+# These scripts put no space between words, so their signs are matched alone and in pairs.
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 
 
 @cache
@@ -27,9 +32,10 @@ def _stemmer() -> Callable[[str], str]:
 def stems(text: str) -> list[str]:
     """The stems of a text's words, without case, accents or function words."""
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tidy(text))).casefold()
-    return [
-        _stemmer()(word) for word in re.findall(r"[^\W_]+", plain) if word not in FUNCTION_WORDS
-    ]
+    pairs = [run[at : at + 2] for run in _UNSPACED.findall(plain) for at in range(len(run) - 1)]
+    signs = [sign for run in _UNSPACED.findall(plain) for sign in run]
+    words = _WORD.findall(_UNSPACED.sub(" ", plain))
+    return [_stemmer()(word) for word in words if word not in FUNCTION_WORDS] + signs + pairs
 
 
 class WordIndex:

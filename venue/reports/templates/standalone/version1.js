@@ -21,5 +21,5 @@ function takeOverVersion1() {
 /** Those pages never read the file's labels, so their decisions fill only its blanks. */
 function version1Decision(label) {
   const files = { [file.key]: { label: "", modified: 0 } };
-  return { label, previous: "", time: 0, downloaded: 0, files, outdated: [] };
+  return { label, time: 0, downloaded: 0, files, outdated: [] };
 }

@@ -2,7 +2,6 @@
 //
 // A decision has
 //   label       the label chosen, or "" where it was removed
-//   previous    the label that Undo brings back
 //   time        when it was made
 //   downloaded  when it first went into a download, or 0
 //   files       for each input that it was made against: the item's label there, and the input's date
@@ -40,11 +39,11 @@ function overruledLabel(row) {
   return label === labelOf(row) ? "" : label;
 }
 
-/** Give a row a label, or "" for none. Giving it the label that it has changes nothing. */
-function decide(row, label, { undoable = true } = {}) {
+/** Give a row a label, or "" for none. Returns the one that it had. */
+function decide(row, label) {
   load(row.key);
   const current = labelOf(row);
-  if (label === current) return;
+  if (label === current) return current;
 
   const earlier = held.get(row.key);
   const aheadOfFile = current !== fileLabel(row);
@@ -52,12 +51,12 @@ function decide(row, label, { undoable = true } = {}) {
   if (aheadOfFile && earlier.downloaded) outdated.push(earlier.label);
   keep(row.key, {
     label,
-    previous: undoable ? current : "",
     time: Math.max(Date.now(), (earlier?.time ?? 0) + 1), // in order, even if the clock is set back
     downloaded: 0,
     files: withThisFile(earlier?.files ?? {}, row),
     outdated,
   });
+  return current;
 }
 
 /** Add the page's input to those that a decision has seen, unless it has seen a later version. */

@@ -1,10 +1,8 @@
 // What the page was written with: the manifest's rows, the tree, and the cards to show.
 
-const byId = (id) => document.getElementById(id);
-const { manifest, tree, cards } = JSON.parse(byId("data").textContent);
+const { manifest, tree, cards, unsure } = JSON.parse(byId("data").textContent);
 
 const cellOf = (row, column) => row.cells[manifest.columns.indexOf(column)];
-const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\s]/g, "").toLowerCase();
 
 // Where two spellings collide the later wins, so the tree's own labels go last.
 const spellings = [
@@ -14,7 +12,12 @@ const spellings = [
 ].filter(([text]) => text);
 const labelOfText = new Map(spellings);
 const labelOfFolded = new Map(spellings.map(([text, label]) => [fold(text), label]));
-const pathOfLabel = new Map(tree.nodes.map(({ label, path }) => [label, path]));
+const pathInTree = new Map(tree.nodes.map(({ label, path }) => [label, path]));
+/** The tree's categories, and those that only the manifest has. */
+const knownNodes = [
+  ...tree.nodes,
+  ...[...new Set(labelOfText.values())].filter((label) => !pathInTree.has(label)).map((label) => ({ label, path: label, id: "" })),
+];
 
 /** The label that a name, path or id means, if the tree or the manifest has it. */
 const findLabel = (text) => labelOfText.get(text) ?? labelOfFolded.get(fold(text));

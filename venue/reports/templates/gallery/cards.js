@@ -1,0 +1,78 @@
+// One item's card. A card is data from the backend: its item, id, caption, label (the user's),
+// guesses (the model's), error, remark, thumbnail and, in a search, its moment.
+
+const shownLabel = (card) => card.label || card.guesses[0]?.label || "";
+
+/** The label, and the buttons that change it. None of them toggles, so a slip removes nothing. */
+function paintLabelling(box, card, place) {
+  const { label, guesses, error, isPending } = card;
+  const give = (chosen) => labelAt(place, chosen, { advances: false });
+  redraw(box, [card.item, place, label, guesses, error, isPending], () => [
+    heading(card),
+    ...guesses.map((guess, rank) =>
+      button(
+        { className: "guess", tabIndex: -1, title: guess.label, ariaPressed: guess.label === label },
+        () => give(guess.label),
+        element("kbd", {}, rank + 1),
+        element("span", { className: "line" }, guess.label),
+        element("span", { className: "count" }, percent(guess.confidence)),
+      ),
+    ),
+    !guesses.length && element("div", { className: error ? "error" : "quiet" }, error || (isPending && "Reading…")),
+    element(
+      "div",
+      { className: "more" },
+      button({ className: "other", tabIndex: -1 }, () => openPicker(give), "Other…"),
+      button({ className: "no-place", tabIndex: -1 }, () => give(NO_PLACE), NO_PLACE),
+      label && button({ className: "remove", tabIndex: -1 }, () => give(""), "Clear"),
+    ),
+  ]);
+}
+
+function heading(card) {
+  const guessed = card.guesses[0]?.label;
+  const isCorrected = card.label && guessed && guessed !== card.label;
+  return element(
+    "div",
+    { className: "heading line", title: pathOfLabel.get(shownLabel(card)) ?? "" },
+    element("strong", { className: "label" }, shownLabel(card)),
+    isCorrected && element("span", { className: "was" }, ` not ${guessed}`),
+  );
+}
+
+function describeMoment({ chance, isMatch, start, end }) {
+  const match = isMatch ? (chance === null ? "match" : `${percent(chance)} match`) : "no match";
+  return end > 0 ? `${match} · ${clock(start)}–${clock(end)}` : match;
+}
+
+/** The element for a place in the list. `paintCard` fills it. */
+function makeCard(place) {
+  const node = byId("card").content.firstElementChild.cloneNode(true);
+  const image = node.querySelector("img");
+  image.addEventListener("error", () => (image.hidden = true));
+  onClick(node.querySelector(".picture"), (event) => {
+    const isSelecting = event.shiftKey || event.ctrlKey || event.metaKey;
+    return isSelecting ? select(place, event.shiftKey) : openPlayer(place);
+  });
+  node.querySelector(".tick").addEventListener("click", (event) => select(place, event.shiftKey));
+  node.addEventListener("click", () => moveTo(place, { scrolls: false }));
+  return node;
+}
+
+function paintCard(node, card, place) {
+  const part = (selector) => node.querySelector(selector);
+  const setText = (selector, text) => Object.assign(part(selector), { textContent: text, title: text });
+  node.classList.toggle("confirmed", card.label !== "");
+  node.classList.toggle("current", place === cursor);
+  node.classList.toggle("selected", selected.has(card.item));
+  node.classList.toggle("unmatched", card.moment?.isMatch === false);
+  part(".tick").checked = selected.has(card.item);
+  part(".figure").textContent = card.moment ? describeMoment(card.moment) : "";
+  if (!card.thumbnail) part("img").hidden = true;
+  else if (part("img").getAttribute("src") !== card.thumbnail) part("img").src = card.thumbnail;
+  paintLabelling(part(".labelling"), card, place);
+  const warning = card.remark || (card.guesses.length ? card.error : "");
+  setText(".caption", warning || card.caption);
+  part(".caption").classList.toggle("remark", Boolean(warning));
+  setText(".id", card.id);
+}

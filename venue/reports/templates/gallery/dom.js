@@ -1,0 +1,71 @@
+// Small helpers. Users' text only ever enters the page as text nodes, never as markup.
+
+const byId = (id) => document.getElementById(id);
+const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\s]/g, "").toLowerCase();
+const counted = (number) => number.toLocaleString("en");
+const plural = (number, noun) => `${counted(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (share) => `${Math.round(100 * share)}%`;
+const isUnder = (path, branch) => `${path} > `.startsWith(`${branch} > `);
+const NO_PLACE = "No place";
+const TOAST_MS = 2500, FAILURE_MS = 8000;
+
+function clock(seconds) {
+  const whole = Math.floor(seconds);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child || child === 0));
+  return made;
+}
+
+/** The second click of a double click may land on a button that has just moved there. */
+function onClick(target, act) {
+  target.addEventListener("click", (event) => event.detail > 1 || act(event));
+  return target;
+}
+
+const button = (properties, act, ...children) => onClick(element("button", properties, ...children), act);
+
+/** Replace an element's children, unless they would show what they do now. A click then survives. */
+function redraw(parent, facts, makeChildren) {
+  const shown = JSON.stringify(facts);
+  if (parent.shownFacts === shown) return;
+  parent.shownFacts = shown;
+  parent.replaceChildren(...makeChildren().filter(Boolean));
+}
+
+let toastTimer;
+function toast(text, isFailure = false) {
+  const box = byId("toast");
+  box.textContent = text;
+  box.classList.toggle("failure", isFailure);
+  box.togglePopover(false);
+  box.togglePopover(true); // anew, so that it is above any dialog
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => box.togglePopover(false), isFailure ? FAILURE_MS : TOAST_MS);
+}
+
+window.addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  toast(event.reason.message, true);
+});
+
+/** A value that outlasts a reload of this tab, where the browser allows that. */
+const session = {
+  read(name) {
+    try {
+      return JSON.parse(sessionStorage.getItem(name));
+    } catch {
+      return null;
+    }
+  },
+  write(name, value) {
+    try {
+      sessionStorage.setItem(name, JSON.stringify(value));
+    } catch {
+      // It then lasts only as long as the page does.
+    }
+  },
+};

@@ -1,0 +1,1 @@
+"""The app: one collection of items, its labels, and the model that learns from them."""

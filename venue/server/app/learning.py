@@ -1,0 +1,64 @@
+"""One round of learning from the labels so far, and how much it helped."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from venue.datasets.dataset import Dataset
+from venue.datasets.source import Source
+from venue.extraction.settings import Settings
+from venue.pipeline.knowledge import with_text_side
+from venue.pipeline.model import Pipeline
+from venue.training.holdout import held_out_answers
+from venue.training.methods import DEFAULT_METHOD, Method
+from venue.training.roles import Roles
+from venue.training.trainer import choose_roles, fit_model
+
+
+class Accuracy(NamedTuple):
+    """On `n_items` held-out labels: the share that the new model and the first one get right."""
+
+    n_items: int
+    new: float
+    first: float
+
+
+@dataclass
+class Lesson:
+    """`source` has the labels so far, and `dataset` the features of the items that `is_ready`."""
+
+    source: Source
+    dataset: Dataset
+    is_ready: np.ndarray
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        self.method = Method.of(DEFAULT_METHOD)
+        self.dataset = copy(self.dataset)
+        self.dataset.taxonomy = self.source.taxonomy
+        if not with_text_side(self.dataset.encoders):  # such a model knows no class by its name
+            self.source = replace(self.source, classes=None)
+        unusable = ~self.is_ready | self.dataset.failed
+        roles = choose_roles(self.source, self.method, None, self.settings.seed)
+        self.roles = roles._replace(test=Roles.of(self.source).test).without(unusable)
+
+    def fit(self, roles: Roles | None = None) -> Pipeline:
+        """The model that `venue train` would make."""
+        roles = (roles or self.roles)._replace(test=self.roles.test[:0])
+        return fit_model(self.dataset, roles, self.method, self.settings, self.source.classes or [])
+
+    def accuracy(self, model: Pipeline, first: Pipeline) -> Accuracy | None:
+        """Compare it with the model that the app started from; None with too few labels."""
+        items, answers = held_out_answers(self.dataset, self.roles, model, self.fit)
+        if len(items):
+            is_new = ~first.seen.covers(self.dataset, items)
+            items, answers = items[is_new], answers[is_new]
+        if not len(items):
+            return None
+        truth = np.array(self.source.taxonomy.labels, object)[self.roles.nodes[items]]
+        firsts = first.answer(self.dataset, items)["label"].to_numpy()
+        return Accuracy(
+            len(items), float(np.mean(answers == truth)), float(np.mean(firsts == truth))
+        )

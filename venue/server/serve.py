@@ -1,0 +1,147 @@
+"""`venue serve`."""
+
+import logging
+import os
+import re
+import signal
+import socket
+import threading
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import uvicorn
+
+from venue.api.load import choose_model
+from venue.common import progress
+from venue.common.errors import VenueError
+from venue.common.files import PathLike
+from venue.datasets.reading import Captions, Data, Tree
+from venue.encoders.registry import Choice
+from venue.extraction.settings import Settings
+from venue.pipeline.base import Model
+from venue.pipeline.zero_shot import ZeroShot
+from venue.server.app.workshop import Workshop
+from venue.server.guards import is_loopback
+from venue.server.service import Service
+from venue.server.web import Limits, make_application
+from venue.taxonomy.readers import LabelSet
+from venue.training.methods import MethodChoice
+
+log = logging.getLogger(__name__)
+
+TOKEN_VARIABLE = "VENUE_TOKEN"
+# These characters pass through a link, a header and a cookie as they are.
+_TOKEN = re.compile(r"[A-Za-z0-9._~-]{16,}")
+
+
+def serve(
+    data: Data = None,
+    model: PathLike | Model | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    project: PathLike = "venue-project",
+    allow_host: Iterable[str] = (),
+    max_upload_mb: float = 200,
+    queue: int = 64,
+    method: MethodChoice | None = None,
+    labels: LabelSet | None = None,
+    captions: Captions | None = None,
+    taxonomy: Tree | None = None,
+    label_base: int | None = None,
+    recipe: str | None = None,
+    visual: Choice | None = None,
+    audio: Choice | None = None,
+    text: Choice | None = None,
+    weights: PathLike | None = None,
+    exact: bool = False,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+) -> None:
+    """Answer predictions over HTTP until stopped. With data, also run the app that labels it.
+
+    Parameters
+    ----------
+    data
+        The items for the app; see `help(venue)`.
+    model, method, labels
+        Who answers, as in `predict`.
+    host, port
+        Where it listens. Any host but this machine's loopback needs a token in `VENUE_TOKEN`.
+    project
+        The folder in which the app keeps its labels.
+    allow_host
+        The names by which clients reach it, such as a load balancer's.
+    max_upload_mb, queue
+        The largest upload, and the most predictions that it has in hand at a time.
+    captions, taxonomy, label_base, recipe, visual, audio, text, weights
+    exact, device, workers, seed, ray
+        The shared options; see `help(venue)`.
+    """
+    settings = Settings.among(locals())
+    if max_upload_mb <= 0 or queue < 1:
+        raise VenueError("--max-upload-mb and --queue must be above 0.")
+    names = [allow_host] if isinstance(allow_host, str) else allow_host
+    hosts = frozenset(name.lower() for name in (host, *names))
+    limits = Limits(hosts, _token_for(host), round(max_upload_mb * 1e6), queue)
+    first = choose_model(model, method, labels)
+    settings = settings.over(first.defaults)
+    if isinstance(first, ZeroShot):
+        first = ZeroShot(first.labels, settings).pinned()
+
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listening(host, port))
+        workshop = None
+        if data is not None:
+            workshop = stack.enter_context(Workshop(data, first, settings, Path(project)))
+        service = Service(lambda: workshop.model if workshop else first, first, settings)
+        stack.enter_context(service.threads)
+        if workshop is None:
+            service.warm_up()
+        _announce(listener, limits, has_app=workshop is not None)
+        _run(
+            uvicorn.Config(make_application(service, workshop, limits), log_level="warning"),
+            listener,
+        )
+
+
+def _token_for(host: str) -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "")
+    if (token or not is_loopback(host)) and not _TOKEN.fullmatch(token):
+        raise VenueError(
+            f"to serve on {host}, set {TOKEN_VARIABLE} to a secret of 16 or more letters and "
+            "digits, such as `openssl rand -hex 16` prints."
+        )
+    return token
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise VenueError(f"cannot listen on {host}:{port}: {error}. Give another --port.") from None
+
+
+def _announce(listener: socket.socket, limits: Limits, has_app: bool) -> None:
+    address, port, *_ = listener.getsockname()
+    address = "localhost" if address in ("0.0.0.0", "::") else address
+    url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+    if has_app:
+        log.info("The app is at %s/%s", url, f"?token=${TOKEN_VARIABLE}" if limits.token else "")
+    log.info("POST a file to %s/v1/predict. Ctrl-C stops the server.", url)
+
+
+def _run(config: uvicorn.Config, listener: socket.socket) -> None:
+    """Serve until a signal comes, and then finish the requests in hand."""
+    with ExitStack() as stack:
+        stack.callback(progress.listener.reset, progress.listener.set(None))  # no bar a request
+        if threading.current_thread() is threading.main_thread():
+            # Uvicorn raises the signal again when it is done, which must not skip the clearing up.
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, earlier)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])

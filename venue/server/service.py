@@ -1,0 +1,141 @@
+"""Answers for uploads, of which nothing is kept."""
+
+import asyncio
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import pandas as pd
+from fastapi import APIRouter, Form, Response, UploadFile
+from PIL import Image
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from venue.common.errors import VenueError
+from venue.common.hardware import count_cores
+from venue.common.version import VERSION
+from venue.datasets.endings import ending_of, is_media_name
+from venue.extraction import decoders
+from venue.extraction.settings import Settings
+from venue.pipeline.answers import AnswerOptions
+from venue.pipeline.base import Model
+from venue.pipeline.zero_shot import ZeroShot
+from venue.reports.pages import legible
+from venue.server.guards import HEALTH_PATH, UPLOAD_PATH
+from venue.server.schemas import Health, Prediction, Refusal, Upload
+from venue.server.traffic import Traffic
+from venue.taxonomy import read_taxonomy
+
+# Each request in work has a decoding process of its own, so that one that hangs holds up no other.
+LEAST_IN_WORK, MOST_IN_WORK, KEPT_LABEL_SETS = 8, 32, 8
+_REFUSALS = {
+    400: "The request is not a form.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is foreign.",
+    413: "The upload is too large.",
+    422: "The file cannot be decoded, or an option is wrong.",
+    503: "The queue is full.",
+}
+
+
+class Service:
+    """`current` gives the model, which the app replaces as it learns."""
+
+    def __init__(self, current: Callable[[], Model], first: Model, settings: Settings) -> None:
+        self.current, self.first = current, first
+        self.settings = replace(settings, captions=None, ray=None, is_transient=True)
+        n_in_work = min(max(2 * count_cores(), LEAST_IN_WORK), MOST_IN_WORK)
+        self.threads = ThreadPoolExecutor(n_in_work)
+        decoders.keep_waiting(n_in_work)
+        self._among = lru_cache(KEPT_LABEL_SETS)(self._among_labels)
+
+    def warm_up(self) -> None:
+        """Load the networks, so that a fault in them shows now, and no request waits for them."""
+        Image.new("RGB", (64, 64), "grey").save(photo := BytesIO(), "PNG")
+        photo.seek(0)
+        self._tables(self.first, Upload(file=UploadFile(photo), caption="a place"))
+
+    def _among_labels(self, labels: tuple[str, ...]) -> Model:
+        """Only names of the tree are taken, since `venue.load` would read others as files."""
+        if not isinstance(self.first, ZeroShot):
+            raise VenueError("labels: a trained model's classes are set when it is made.")
+        if labels in (("venue188",), ("all",)):
+            return ZeroShot(labels[0], self.first.defaults)
+        tree = read_taxonomy(self.first.defaults.taxonomy).with_no_place()
+        paths = [tree.paths[tree.resolve(label, "labels")] for label in labels]
+        return ZeroShot(paths, self.first.defaults)
+
+    def predict(self, upload: Upload) -> dict[str, Any]:
+        """The answer for one upload. Refuses one that gets no label."""
+        if upload.file is None and not upload.caption.strip():
+            raise VenueError("give a file, a caption or both.")
+        model = self._among(tuple(upload.labels)) if upload.labels else self.current()
+        own = {"id": legible(upload.file.filename or "") if upload.file else "", "path": ""}
+        (whole,), *stays = (_records(table, own) for table in self._tables(model, upload))
+        if not whole["label"]:
+            raise VenueError(whole["error"])
+        return whole | {"model": model.name} | ({"segments": stays[0]} if stays else {})
+
+    def _tables(self, model: Model, upload: Upload) -> list[pd.DataFrame]:
+        """The table of the whole item, and then that of its segments if they are wanted."""
+        options = AnswerOptions(upload.top_k, upload.min_confidence, metadata=upload.metadata)
+        settings = replace(self.settings, captions=[legible(upload.caption)])
+        with TemporaryDirectory(prefix="venue-") as folder:
+            source = model.read(upload.file and _saved(upload.file, Path(folder)), settings)
+            chosen, segments = source.in_split(), upload.segments
+            pipeline, dataset = model.open(source, chosen, settings, segments, follows=segments)
+            wanted = [options, *[replace(options, segments=True)] * segments]
+            return [pipeline.answer(dataset, chosen, one) for one in wanted]
+
+
+def _saved(file: UploadFile, folder: Path) -> Path:
+    """Only a media ending is kept: by any other, a file might be taken for a manifest."""
+    name = file.filename or ""
+    path = folder / f"upload{ending_of(name) if is_media_name(name) else ''}"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file.file, copy)
+    return path
+
+
+def _records(table: pd.DataFrame, own: dict[str, str]) -> list[dict[str, Any]]:
+    return [
+        {name: None if pd.isna(cell) else cell for name, cell in zip(table.columns, row)} | own
+        for row in table.to_numpy(object)
+    ]
+
+
+def service_routes(service: Service, traffic: Traffic) -> APIRouter:
+    """The paths that programs call."""
+    router = APIRouter()
+    refusals: dict[int | str, dict[str, Any]] = {
+        status: {"model": Refusal, "description": text} for status, text in _REFUSALS.items()
+    }
+
+    @router.post(
+        UPLOAD_PATH,
+        response_model=Prediction,
+        response_model_exclude_unset=True,
+        responses=refusals,
+    )
+    async def predict(upload: Annotated[Upload, Form(media_type="multipart/form-data")]) -> Any:
+        """Tell what kind of place an item was shot in."""
+        answer = await asyncio.wrap_future(service.threads.submit(service.predict, upload))
+        traffic.labels.labels(answer["label"]).inc()
+        return answer
+
+    @router.get(HEALTH_PATH)
+    async def health() -> Health:
+        """Answers as soon as predictions do. It needs no token."""
+        return Health(model=service.current().name, version=VERSION)
+
+    @router.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """Latency, the queue, errors and the labels given, for Prometheus."""
+        return Response(generate_latest(traffic.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return router

@@ -1,0 +1,50 @@
+"""The web application: the service, the app if there is one, and the guards around both."""
+
+from dataclasses import dataclass
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from venue.common.errors import VenueError
+from venue.common.version import VERSION
+from venue.reports.pages import legible
+from venue.server.app.routes import app_routes
+from venue.server.app.workshop import Workshop
+from venue.server.guards import Guards
+from venue.server.service import Service, service_routes
+from venue.server.traffic import Measuring, Queueing, Traffic
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Who may call, and how much is taken."""
+
+    hosts: frozenset[str]
+    token: str
+    max_upload_bytes: int
+    queue: int
+
+
+def make_application(service: Service, workshop: Workshop | None, limits: Limits) -> FastAPI:
+    """FastAPI's own pages of documentation are left out, since they load scripts from the web."""
+    application = FastAPI(title="venue", version=VERSION, docs_url=None, redoc_url=None)
+    traffic = Traffic()
+    application.include_router(service_routes(service, traffic))
+    if workshop is not None:
+        application.include_router(app_routes(workshop), include_in_schema=False)
+    application.add_exception_handler(VenueError, _refusal)
+    application.add_exception_handler(RequestValidationError, _refusal)
+    # The last to be added is the first to see a request.
+    application.add_middleware(Queueing, traffic, limits.queue)
+    application.add_middleware(Guards, limits.hosts, limits.token, limits.max_upload_bytes)
+    application.add_middleware(Measuring, traffic)
+    return application
+
+
+async def _refusal(request: Request, error: Exception) -> JSONResponse:
+    reason = str(error)
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, one['loc'][1:]))}: {one['msg']}" for one in error.errors())
+        reason = "; ".join(faults)
+    return JSONResponse({"detail": legible(reason)}, 422)
