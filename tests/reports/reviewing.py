@@ -1,5 +1,7 @@
 """A person's steps in a review, for tests."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from venue.reports.review import write_predictions
 from venue.taxonomy import foursquare
 
 TREE = foursquare()
+MARKUP = '=</script><img src=x onerror="window.hacked=1"> "quoted", <b>bold</b>'
 
 
 def write_manifest(path, labels, **columns):
@@ -39,25 +42,53 @@ def write_review(data, path, shown=None):
 
 
 class Tab:
-    """A review page, open in a tab."""
+    """A review page or the app, open in a tab. Downloads are saved beside `path`."""
 
-    def __init__(self, profile, path):
+    def __init__(self, profile, path, url=None):
         self.page, self.folder = profile.new_page(), path.parent
-        self.page.goto(path.as_uri())
+        self.page.goto(url or path.as_uri())
+        self.settle()
+
+    def settle(self):
+        """Wait until the page has done all that it was asked to."""
+        self.page.evaluate(
+            "async () => { for (let last; last !== lastStep; ) await (last = lastStep) }"
+        )
+
+    def wait_until(self, condition, seconds=60):
+        """Playwright's own waiting evaluates text, which the pages' policy forbids."""
+        deadline = time.monotonic() + seconds
+        while not self.page.evaluate(f"() => {condition}"):
+            assert time.monotonic() < deadline, condition
+            time.sleep(0.03)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
+
+    def ids(self):
+        self.settle()
+        return self.page.evaluate("[...cardAt].sort(([a], [b]) => a - b).map(([, { id }]) => id)")
 
     def card(self, item):
-        return self.page.locator(".card", has=self.page.locator(f'.id:text-is("{item}")'))
+        return self.page.locator(".card", has=self.page.locator(f'.id[title="{item}"]'))
 
     def choose(self, item, label):
-        self.card(item).locator("input").fill(label)
-        self.card(item).locator("input").press("Enter")
+        self.card(item).locator(".other").click()
+        self.page.fill("#picker-text", label)
+        self.press("Enter")
 
     def wait_for(self, item, label):
         self.card(item).locator(f'.label:text-is("{label}")').wait_for()
 
-    def download(self, name="download.csv"):
+    def download(self, name="download.csv", button="#download"):
         with self.page.expect_download() as download:
-            self.page.click("#download")
+            self.page.click(button)
         download.value.save_as(self.folder / name)
         return self.folder / name
 
@@ -68,4 +99,5 @@ class Tab:
         return self.table()["label"].tolist()
 
     def confirmed(self):
-        return self.page.locator(".confirmed .label").all_inner_texts()
+        self.settle()
+        return self.page.locator(".card.confirmed .label").all_inner_texts()

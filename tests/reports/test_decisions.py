@@ -29,7 +29,7 @@ def test_two_tabs_see_each_other_and_the_newest_wins(manifest, review):
     two.wait_for("b", "Pub")
     two.choose("b", "Lounge")
     one.wait_for("b", "Lounge")
-    one.card("b").locator("input").press("Enter")
+    one.press("Enter")
     assert one.labels() == two.labels() == ["Bar", "Lounge", "Beach"]
 
 
@@ -111,12 +111,13 @@ def test_decisions_of_release_1_fill_the_blanks(manifest, review):
     }
     for name, decisions in lists.items():
         tab.page.evaluate("([k, v]) => localStorage.setItem(k, v)", [name, json.dumps(decisions)])
-    tab.page.reload()
+    tab.reload()
     assert tab.labels() == ["Bar", "Pub", ""]
     assert "Zoo" in tab.card("a").locator(".remark").inner_text()
     assert "Beach" in tab.card("c").locator(".remark").inner_text()
     tab.card("b").locator(".remove").click()
-    tab.page.reload()
+    tab.settle()
+    tab.reload()
     assert tab.labels() == ["Bar", "", ""]
 
 
@@ -150,33 +151,40 @@ def test_storage_that_fills_up_on_the_way_is_reported(manifest, review):
     assert tab.labels() == ["Bar", "Zoo", ""]
 
 
-@pytest.mark.parametrize("keys", ["Enter", "x", "x Enter", "Backspace", "Control+a Delete Enter"])
+@pytest.mark.parametrize("keys", ["Enter", "x", "x Enter", "Backspace", "l Enter", "l q q q Enter"])
 def test_a_stray_key_changes_nothing(tmp_path, review, keys):
     tab = review(write_manifest(tmp_path / "m.csv", [""]))
     tab.choose("a", "Pub")
-    for key in keys.split():
-        tab.page.keyboard.press(key)
+    tab.press(*keys.split(), "Escape")
     assert tab.confirmed() == tab.labels() == ["Pub"]
-    tab.card("a").locator("input").press("Escape")
-    assert tab.card("a").locator("input").input_value() == "Pub"
 
 
-def test_a_double_click_confirms(manifest, review):
+def test_a_double_click_is_one_click(manifest, review):
     tab = review(manifest)
-    for item in "ab":
-        tab.card(item).locator("button").first.dblclick()
-    assert tab.labels() == ["Bar", "Park", ""]
+    tab.card("b").locator(".guess").dblclick()
+    tab.card("c").locator(".no-place").dblclick()
+    assert tab.labels() == ["Bar", "Park", "No place"]
 
 
-def test_removing_and_changing_can_be_undone(manifest, review):
+def test_removing_and_changing_can_be_undone_and_redone_also_after_a_reload(manifest, review):
     tab = review(manifest)
-    tab.card("a").locator(".remove").dblclick()
-    tab.page.keyboard.press("Enter")
-    tab.page.reload()
+    tab.card("a").locator(".remove").click()
+    tab.choose("b", "Pub")
+    tab.reload()
+    assert tab.labels() == ["", "Pub", ""]
+    tab.press("z", "Control+z")
+    assert tab.labels() == ["Bar", "", ""]
+    tab.press("Shift+Z")
     assert tab.labels() == ["", "", ""]
-    tab.card("a").locator(".undo").dblclick()
-    assert tab.labels() == ["Bar", "", ""]
-    tab.choose("a", "Pub")
-    tab.card("a").locator(".undo").press("Enter")
-    tab.page.keyboard.press("Enter")
-    assert tab.labels() == ["Bar", "", ""]
+
+
+def test_many_are_labelled_at_once_and_undone_at_once(tmp_path, review):
+    tab = review(write_manifest(tmp_path / "m.csv", [""] * 6))
+    tab.card("b").locator(".tick").click()
+    tab.card("e").locator(".tick").click(modifiers=["Shift"])
+    tab.press("l", *"zoo", "Enter")
+    assert tab.labels() == ["", *["Zoo"] * 4, ""]
+    tab.press("Control+a", "Enter")
+    assert tab.labels() == ["Park", *["Zoo"] * 4, "Park"]
+    tab.press("z", "z")
+    assert tab.labels() == [""] * 6

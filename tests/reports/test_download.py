@@ -26,10 +26,11 @@ def test_the_files_labels_are_confirmed_however_they_are_spelt(tmp_path, profile
     manifest = write_manifest(tmp_path / "m.csv", labels)
     tab = Tab(profile, write_review(manifest, tmp_path / "p.html"))
     assert tab.confirmed() == ["Bar", "Beach", "Café", "Coffee Shop", "=Wizard <b>Tower"]
-    tab.card("e").locator("button").first.click()
+    tab.card("e").locator(".caption").click()
+    tab.press("Enter")
     assert read_manifest(tab.download())["label"].tolist() == labels
-    tab.page.select_option("#filter", "Nightlife Spot")
-    assert tab.page.locator(".id").all_inner_texts() == ["a"]
+    tab.page.click('#tree [value="Nightlife Spot"]')
+    assert tab.ids() == ["a"]
 
 
 def test_the_download_has_every_column_and_the_inputs_order(tmp_path, profile, cli, options):
@@ -39,7 +40,7 @@ def test_the_download_has_every_column_and_the_inputs_order(tmp_path, profile, c
     )
     cli("predict", manifest, "--split", "test", "-o", tmp_path / "p.html", *options)
     tab = Tab(profile, tmp_path / "p.html")
-    assert tab.page.locator(".id").all_inner_texts() == ["b"]
+    assert tab.ids() == ["b"]
     items = read_manifest(tab.download())
     assert list(items) == [*COLUMNS, *own, "label_set"]
     pd.testing.assert_frame_equal(items.drop(columns="label_set"), read_manifest(manifest))
@@ -53,7 +54,7 @@ def test_a_search_page_keeps_the_rows_beyond_its_results(
     cli(*query, tmp_path / "s.csv")
     best = pd.read_csv(tmp_path / "s.csv", dtype=str)["id"].tolist()
     tab = Tab(profile, tmp_path / "s.html")
-    assert tab.page.locator(".id").all_inner_texts() == best
+    assert tab.ids() == best
     tab.choose(best[0], "Zoo")
     expected = read_manifest(demo)
     expected.loc[expected["id"] == best[0], "label"] = "Zoo"
@@ -113,7 +114,7 @@ def test_a_folders_labels_and_latin_1_names_come_back(
     cli(*command, tmp_path / "clips", "-o", tmp_path / "p.html", *options)
     tab = Tab(profile, tmp_path / "p.html")
     assert tab.confirmed() == ["Beach"]
-    assert tab.page.locator(".card img").count() == 1
+    assert tab.page.locator(".card img:visible").count() == 1
     assert tab.table()["path"].tolist() == [rf"{tmp_path}/clips/Beach/caf\xe9.mp4"]
 
 

@@ -1,93 +1,117 @@
-"""The review page, in headless Chromium."""
+"""The pages, in headless Chromium."""
+
+import shutil
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import venue
+from tests.generated import problem, thirds, vine_file
+from tests.reports.reviewing import MARKUP, Tab
 from venue.datasets.features import ArrayDataset
 from venue.datasets.items import from_files, read_manifest
+from venue.reports.findings import conclusion, confused_pairs
 from venue.reports.review import write_predictions
 from venue.taxonomy import foursquare
 
-MARKUP = '=</script><img src=x onerror="window.hacked=1"> "quoted", <b>bold</b>'
 
-
-def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern, cli, page):
+def test_corrections_come_back_as_a_manifest_that_trains(tmp_path, clips, modern, profile):
     pd.DataFrame({"path": clips[:6], "caption": MARKUP}).to_csv(tmp_path / "m.csv", index=False)
-    (tmp_path / "labels.txt").write_text("Beach\nBar\nCafé\nWizard Tower")
-    options = [f"--{name}={folder}" for name, folder in modern.items()]
-    cli(
-        "predict",
-        tmp_path / "m.csv",
-        "--labels",
-        tmp_path / "labels.txt",
-        "-o",
-        tmp_path / "review.html",
-        *options,
-    )
-    page.goto((tmp_path / "review.html").as_uri())
-    cards = page.locator(".card")
-    sureness = [int(text[:-1]) for text in page.locator(".figure").all_inner_texts()]
-    assert sureness == sorted(sureness)
-    assert page.locator(".caption").all_inner_texts() == [MARKUP] * 6
-    assert page.evaluate("[window.hacked, document.querySelector('.card img').naturalWidth]") == [
-        None,
-        96,
-    ]
+    labels, page = ["Beach", "Bar", "Café", "Wizard Tower"], tmp_path / "review.html"
+    table = venue.predict(tmp_path / "m.csv", labels=labels, output=page, **modern)
+    tab = Tab(profile, page)
+    ids, predicted = tab.ids(), table.set_index("id")
+    assert predicted["confidence"][ids].is_monotonic_increasing
+    assert tab.page.locator(".caption").all_text_contents() == [MARKUP] * 6
+    assert tab.page.evaluate("window.hacked") is None
 
-    predicted = cards.nth(0).locator(".label").inner_text()
-    cards.nth(0).locator("button").first.click()
-    for number, typed in ((1, "cafe"), (2, "no such place"), (3, "Bar")):
-        cards.nth(number).locator("input").fill(typed)
-        cards.nth(number).locator("input").press("Enter")
-    cards.nth(3).locator(".remove").click()
-    cards.nth(4).locator("input").fill("Bar")  # typed, but not confirmed
-    page.reload()
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(tmp_path / "downloads/labels.csv")
-
-    items = read_manifest(tmp_path / "downloads/labels.csv")
-    labels = items.set_index("id")["label"][page.locator(".id").all_inner_texts()]
-    assert labels.tolist() == [predicted, "Café", "", "", "", ""]
+    tab.press("Enter", "2")
+    tab.choose(ids[2], "cafe")
+    tab.choose(ids[3], "Bar")
+    tab.press("Delete")
+    tab.reload()
+    items = read_manifest(tab.download("downloads/labels.csv"))
+    expected = [predicted["label"][ids[0]], predicted["label_2"][ids[1]], "Café", "", "", ""]
+    assert items.set_index("id")["label"][ids].tolist() == expected
     assert set(items["caption"]) == {MARKUP}
     assert '"=' not in (tmp_path / "downloads/labels.csv").read_text()
     model = venue.train(tmp_path / "downloads/labels.csv", **modern)
-    assert set(model.estimator.classes_) == {"Beach", "Bar", "Café", "Wizard Tower", predicted}
+    assert set(model.estimator.classes_) == {*labels, *expected[:2]}
 
 
-def test_ten_thousand_items_are_paged_and_filtered_by_the_tree(tmp_path, page):
-    tree = foursquare()
-    nodes = [tree.resolve(name) for name in ("Bar", "Pub", "Beach", "Lounge")] * 2500
-    table = pd.DataFrame(
-        {"label": [tree.names[n] for n in nodes], "category_path": [tree.paths[n] for n in nodes]}
-    )
+def test_of_ten_thousand_cards_only_those_in_view_exist_and_the_view_outlasts_a_reload(
+    tmp_path, profile
+):
+    tree, names = foursquare(), ["Bar", "Pub", "Beach", "Lounge"]
+    table = pd.DataFrame({"label": names * 2500, "confidence": 0.5, "error": ""})
     items = from_files([""] * 10_000, list(map(str, range(10_000))))
-    dataset = ArrayDataset("items", items, tree, {}, {})
-    write_predictions(
-        tmp_path / "p.html",
-        table.assign(confidence=0.5, error=""),
-        dataset,
-        tree,
-        nodes[:4],
-        np.arange(10_000),
-    )
-    page.goto((tmp_path / "p.html").as_uri())
-    assert page.locator(".card").count() == 60
-    page.select_option("#filter", "Nightlife Spot > Bar")
-    page.click("#next")
-    assert page.inner_text("#position") == "61–120 of 5000"
-    assert set(page.locator(".label").all_inner_texts()) == {"Bar", "Pub"}
+    dataset, nodes = ArrayDataset("items", items, tree, {}, {}), list(map(tree.resolve, names))
+    write_predictions(tmp_path / "p.html", table, dataset, tree, nodes, np.arange(10_000))
+    tab = Tab(profile, tmp_path / "p.html")
+    tab.page.click('#tree [value="Nightlife Spot"]')
+    assert tab.page.inner_text('#tree [value="Bar"] .count') == "5,000"
+    tab.page.click('#tree [value="Bar"]')
+    tab.settle()
+    tab.page.evaluate("scrollTo(0, document.body.scrollHeight / 2)")
+    tab.card("5000").wait_for()
+    tab.reload()
+    assert "5000" in tab.ids() and tab.page.locator(".card").count() < 30
+    assert set(tab.page.locator(".card .label").all_inner_texts()) == {"Bar", "Pub"}
+    tab.page.fill("#query", "999 pub")
+    tab.press("Enter")
+    assert tab.ids() == ["9993", "9997"]
 
 
-def test_search_results_get_the_same_page(tmp_path, modern_store, cli, page):
-    cli("search", "<b>sand</b>", modern_store, "--top-k", 4, "-o", tmp_path / "s.html")
-    page.goto((tmp_path / "s.html").as_uri())
-    assert page.inner_text("h1") == "Search: <b>sand</b>"
-    assert [text[:2] for text in page.locator(".figure").all_inner_texts()] == [
-        "#1",
-        "#2",
-        "#3",
-        "#4",
-    ]
-    assert page.locator(".card img").count() == 4
+def test_a_page_plays_its_clips_also_once_both_have_moved(tmp_path, clips, demo_model, profile):
+    (tmp_path / "a/clips").mkdir(parents=True)
+    shutil.copy(clips[0], tmp_path / "a/clips/#1 100% é?.mp4")
+    venue.predict(tmp_path / "a/clips", demo_model, output=tmp_path / "a/p.html")
+    tab = Tab(profile, (tmp_path / "a").rename(tmp_path / "b") / "p.html")
+    tab.press(" ")
+    tab.wait_until("video.currentTime > 0")
+    shutil.rmtree(tmp_path / "b/clips")
+    tab.reload()
+    tab.press(" ")
+    tab.page.get_by_text("cannot play the file").wait_for()
+
+
+def test_search_results_get_the_same_page(tmp_path, modern_store, profile):
+    table = venue.search("<b>sand</b>", modern_store, 4, output=tmp_path / "s.html")
+    tab = Tab(profile, tmp_path / "s.html")
+    assert tab.page.inner_text("h1") == "Search: <b>sand</b>"
+    assert tab.ids() == table["id"].tolist()
+    assert tab.page.locator(".card img:visible").count() == 4
+    assert tab.page.locator(".unmatched").count() == (~table["match"]).sum()
+
+
+@pytest.mark.parametrize(
+    ("p_values", "ending"),
+    [
+        ((0.01, 0.001), "every other method is significant (p < 0.05)."),
+        ((0.2, 0.001), "not significantly better than b."),
+        ((0.05, None), "not significantly better than b, c."),
+    ],
+)
+def test_the_conclusion_says_who_won_and_whether_significantly(p_values, ending):
+    others = zip("bc", (0.7, 0.5), p_values)
+    methods = {name: {"micro_f1": f1, "micro_f1_p_value": p} for name, f1, p in others}
+    text = conclusion({"methods": methods | {"a": {"micro_f1": 0.75}}, "best": "a"})
+    assert text.startswith("a is best, with a micro-F1 of 75.0, 5.0 ahead of b.")
+    assert text.endswith(ending)
+
+
+def test_confused_pairs_are_named_and_counted():
+    bar, pub, zoo = map(foursquare().resolve, ("Bar", "Pub", "Zoo"))
+    truth, answer = np.array([bar, bar, bar, bar, zoo]), np.array([pub, pub, bar, bar, bar])
+    rows = confused_pairs(foursquare(), truth, answer).rows
+    assert rows == [["Bar", "Pub", "2", "50%"], ["Zoo", "Bar", "1", "100%"]]
+
+
+def test_the_report_opens_with_its_conclusion_and_fits_a_phone(tmp_path, page):
+    data = vine_file(tmp_path / "v.h5", *problem(0, 120), thirds(120))
+    summary = venue.evaluate(data, tmp_path / "out", "ridge,majority")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto((tmp_path / "out/report.html").as_uri())
+    assert page.inner_text("h1 + p") == conclusion(summary)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

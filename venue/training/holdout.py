@@ -10,7 +10,7 @@ from venue.datasets.splits import assign_folds
 from venue.pipeline.model import Pipeline
 from venue.training.roles import NOBODY, Roles
 
-N_FOLDS, LEAST_LABELS = 4, 10
+N_FOLDS, LEAST_LABELS = 3, 10
 # With this many labels, one fold has enough of them.
 ONE_FOLD_LABELS = 1000
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from venue.common.errors import VenueError
 from venue.datasets.dataset import Dataset
 from venue.datasets.source import Source
 from venue.extraction.settings import Settings
@@ -15,6 +16,13 @@ from venue.training.holdout import held_out_answers
 from venue.training.methods import DEFAULT_METHOD, Method
 from venue.training.roles import Roles
 from venue.training.trainer import choose_roles, fit_model
+
+
+class TooFewLabelsError(Exception):
+    """There is nothing to learn from yet."""
+
+    def __str__(self) -> str:
+        return "It needs more labels, on items that are not held out for testing."
 
 
 class Accuracy(NamedTuple):
@@ -40,18 +48,33 @@ class Lesson:
         self.dataset.taxonomy = self.source.taxonomy
         if not with_text_side(self.dataset.encoders):  # such a model knows no class by its name
             self.source = replace(self.source, classes=None)
-        unusable = ~self.is_ready | self.dataset.failed
-        roles = choose_roles(self.source, self.method, None, self.settings.seed)
+        is_blank = np.ones(len(self.is_ready), bool)
+        for present in map(self.dataset.present, self.dataset.encoders):
+            is_blank &= False if present is None else ~present
+        unusable = ~self.is_ready | self.dataset.failed | is_blank
+        try:
+            roles = choose_roles(self.source, self.method, None, self.settings.seed)
+        except VenueError:
+            raise TooFewLabelsError from None
         self.roles = roles._replace(test=Roles.of(self.source).test).without(unusable)
+        self.n_labels = len(self.roles.train) + len(self.roles.valid)
 
     def fit(self, roles: Roles | None = None) -> Pipeline:
         """The model that `venue train` would make."""
         roles = (roles or self.roles)._replace(test=self.roles.test[:0])
+        if (
+            not len(roles.train)
+            or len({*roles.nodes[roles.train], *(self.source.classes or [])}) < 2
+        ):
+            raise TooFewLabelsError
         return fit_model(self.dataset, roles, self.method, self.settings, self.source.classes or [])
 
     def accuracy(self, model: Pipeline, first: Pipeline) -> Accuracy | None:
         """Compare it with the model that the app started from; None with too few labels."""
-        items, answers = held_out_answers(self.dataset, self.roles, model, self.fit)
+        try:
+            items, answers = held_out_answers(self.dataset, self.roles, model, self.fit)
+        except TooFewLabelsError:  # a fold has held out all but one class
+            return None
         if len(items):
             is_new = ~first.seen.covers(self.dataset, items)
             items, answers = items[is_new], answers[is_new]

@@ -25,7 +25,7 @@ from venue.retrieval.index import Index
 from venue.server.app.categories import NONE, Categories
 from venue.server.app.guesses import Guesses
 from venue.server.app.labels import Labels
-from venue.server.app.learning import Accuracy, Lesson
+from venue.server.app.learning import Accuracy, Lesson, TooFewLabelsError
 from venue.server.app.project import Project
 from venue.training.teaching import teaching_order
 
@@ -37,10 +37,15 @@ CHUNK_SECONDS, FIRST_CHUNK, MOST_GROWTH = 3.0, 4, 4.0
 INDEXING_SHARE = 0.1
 # Learning starts once no label has been given for this long.
 PAUSE_SECONDS, POLL_SECONDS = 3.0, 0.2
+LEARNING, MEASURING = "Learning", "Measuring"
 
 
 class _ClosingError(BaseException):
     """Ends the work in hand. No handler of ordinary errors may take it for one."""
+
+
+class _OutdatedError(BaseException):
+    """Ends the measuring of a model that newer labels are about to replace."""
 
 
 class Workshop:
@@ -103,7 +108,7 @@ class Workshop:
         )
 
     def _work(self) -> None:
-        progress.listener.set(self._watching_for_the_end)
+        progress.listener.set(self._interrupting)
         with suppress(_ClosingError):
             while not self._closing.is_set():
                 try:
@@ -115,10 +120,14 @@ class Workshop:
                     self._wait_for_retry()
 
     @contextmanager
-    def _watching_for_the_end(self, description: str, total: int) -> Iterator[progress.Advance]:
+    def _interrupting(self, description: str, total: int) -> Iterator[progress.Advance]:
+        """Long work reports its progress, and those are the points at which it can be ended."""
+
         def advance(steps: int) -> None:
             if self._closing.is_set():
                 raise _ClosingError
+            if self.activity == MEASURING and self._has_news():
+                raise _OutdatedError
 
         yield advance
 
@@ -140,15 +149,17 @@ class Workshop:
             self.activity = ""
             self._closing.wait(POLL_SECONDS)
 
+    def _has_news(self) -> bool:
+        return bool((self.labels.codes != self._taught)[self.indexed].any())
+
     def _is_time_to_learn(self, is_extracting: bool) -> bool:
         now = time.monotonic()
         if self.labels.revision != self._seen_revision:
             self._seen_revision, self._last_decision = self.labels.revision, now
         if is_extracting and not self._last_decision:  # the manifest's labels can wait
             return self.wants_training
-        has_news = (self.labels.codes != self._taught)[self.indexed].any()
         is_quiet = now - self._last_decision > PAUSE_SECONDS
-        return self.wants_training or bool(has_news and is_quiet and now > self._next_learning)
+        return self.wants_training or (is_quiet and now > self._next_learning and self._has_news())
 
     def _extract(self, positions: np.ndarray) -> None:
         self.activity, started = "Reading", time.monotonic()
@@ -185,31 +196,32 @@ class Workshop:
 
     def _learn(self) -> None:
         assert self.opened
-        self.activity, self.wants_training, started = "Learning", False, time.monotonic()
+        self.activity, self.wants_training, started = LEARNING, False, time.monotonic()
         is_ready = np.isin(np.arange(len(self._taught)), self.indexed)
-        self._taught = np.where(is_ready, self.labels.codes, NONE)
+        self._taught, self.note = np.where(is_ready, self.labels.codes, NONE), ""
         try:
             lesson = Lesson(self.labelled_source(), self.opened.dataset, is_ready, self.settings)
-            model = lesson.fit()
-        except VenueError as error:  # such as too few labels, which more will mend
-            self.accuracy, self.note = None, str(error) if (self._taught != NONE).any() else ""
-            return self._adopt(self.first, 0)
-        n_taught, self.note = len(lesson.roles.train) + len(lesson.roles.valid), ""
-        if isinstance(self.first, Pipeline):
-            # It has learned from other labels, which the new one lacks, and so may be the better.
-            self.accuracy = accuracy = lesson.accuracy(model, self.opened.pipeline)
-            is_better = accuracy is not None and accuracy.new > accuracy.first
-            self.note = (
-                "" if is_better else "Your model stays until these labels make a better one."
-            )
-            self._adopt(*((model, n_taught) if is_better else (self.first, 0)))
-        else:
-            self.accuracy = None
-            self._adopt(model, n_taught)
-            self.activity = "Measuring"
-            self.accuracy = lesson.accuracy(model, self.opened.pipeline)
-        is_extracting = not self.guesses.is_ready.all()
-        self._next_learning = time.monotonic() + (time.monotonic() - started) * is_extracting
+            self._take(lesson, self.opened.pipeline)
+        except TooFewLabelsError as error:
+            self.accuracy, self.note = None, str(error)
+            self._adopt(self.first, 0)
+        except _OutdatedError:
+            pass
+        if not self.guesses.is_ready.all():  # reading gets at least half of the time
+            self._next_learning = 2 * time.monotonic() - started
+
+    def _take(self, lesson: Lesson, first: Pipeline) -> None:
+        """A trained first model knows labels that the new one lacks, so it has to be beaten."""
+        model, must_win = lesson.fit(), isinstance(self.first, Pipeline)
+        if not must_win:
+            self._adopt(model, lesson.n_labels)
+        self.activity = MEASURING
+        self.accuracy = accuracy = lesson.accuracy(model, first)
+        if must_win and accuracy and accuracy.new > accuracy.first:
+            self._adopt(model, lesson.n_labels)
+        elif must_win:
+            self.note = "Your model stays until these labels make a better one."
+            self._adopt(self.first, 0)
 
     def _adopt(self, model: Model, n_taught: int) -> None:
         if model is not self.model:

@@ -74,5 +74,5 @@ function paintCard(node, card, place) {
   const warning = card.remark || (card.guesses.length ? card.error : "");
   setText(".caption", warning || card.caption);
   part(".caption").classList.toggle("remark", Boolean(warning));
-  setText(".id", card.id);
+  Object.assign(part(".id"), { textContent: card.id.split("/").slice(-2).join("/"), title: card.id });
 }
