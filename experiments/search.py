@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 
 import venue
-from experiments.common import WORK, data, header, main, row, seconds, store
+from experiments.common import WORK, data, header, main, row, seconds
 from venue.datasets.dataset import Frames
 from venue.encoders.prompts import encode_texts
 from venue.evaluation.metrics import average_precision
@@ -30,7 +30,7 @@ def categories():
     for name, split in (("places", "valid"), ("places", "test"), ("clips", None)):
         cells = []
         for text in ("none", None):
-            index = venue.open_index(store(name), split=split, text=text)
+            index = venue.open_index(data(f"{name}/manifest.csv"), split=split, text=text)
             labels = index.items["label"].to_numpy()
             cells.append(
                 np.mean([precision(index, label, labels == label) for label in set(labels)])
@@ -70,7 +70,10 @@ def wordnet_neighbours():
 
 def events():
     """Mean average precision of the event queries, on pictures only"""
-    index, neighbours = venue.open_index(store("clips"), text="none"), wordnet_neighbours()
+    index, neighbours = (
+        venue.open_index(data("clips/manifest.csv"), text="none"),
+        wordnet_neighbours(),
+    )
     bank, make = index.queries.bank, index.queries.make
 
     def widened(text):
@@ -160,7 +163,7 @@ def key_shots():
 
 def speed():
     """A query over 270,000 generated clips of three frames, against one matrix-vector product"""
-    index, n_items = venue.open_index(store("clips")), 270_000
+    index, n_items = venue.open_index(data("clips/manifest.csv")), 270_000
     features = torch.nn.functional.normalize(torch.randn(n_items, 3, 768), dim=2).numpy()
     frames = (Frames(np.arange(3.0), clip, 6.0) for clip in features)
     index.frames = FrameIndex(frames, index.queries.background, index.frames.detector, index.device)

@@ -41,10 +41,13 @@ class Client(requests.Session):
             data=fields,
         )
 
+    def prefix(self):
+        """What the paths start with that the app's page calls."""
+        return "/" + re.search(r'API = "(.*)"', self.get("/").text)[1]
+
     def api(self, path, body=None):
         """A call that the app's page makes."""
-        prefix = re.search(r'API = "(.*)"', self.get("/").text)[1]
-        return self.request("GET" if body is None else "POST", f"/{prefix}/{path}", json=body)
+        return self.request("GET" if body is None else "POST", f"{self.prefix()}/{path}", json=body)
 
     def learning(self):
         return self.api("state").json()["learning"]
