@@ -111,7 +111,11 @@ def test_runs_of_alike_frames_end_where_the_look_changes(seed):
 
 
 @pytest.mark.parametrize("options", ["-g 100", "-g 20 -sc_threshold 0 -bf 3", "-f mpegts -g 30"])
-def test_a_join_is_found_with_or_without_a_key_frame_at_it(tmp_path, ffmpeg, options):
+@pytest.mark.parametrize("cheap", [0, 1e9])
+def test_a_join_is_found_with_or_without_a_key_frame_at_it(
+    tmp_path, ffmpeg, options, cheap, monkeypatch
+):
+    monkeypatch.setattr("venue.media.joins.CHEAP_PIXEL_SECONDS", cheap)
     graph = "testsrc2=s=96x64:r=10:d=23.3[a];smptebars=s=96x64:r=10:d=30[b];[a][b]concat"
     video = make(ffmpeg, tmp_path / "a.mp4", graph, options=f"-c:v libx264 {options}")
     assert find_joins(str(video), [(22.0, 24.0)]) == pytest.approx([23.3])

@@ -19,6 +19,7 @@ TOLERANCE_SECONDS = 0.004
 # A key frame was put there for a cut if it comes within this share of the longest interval, and
 # its own interval differs from those on both sides by more than the second figure.
 EARLY_SHARE, JITTER_SECONDS = 0.9, 0.1
+CHEAP_PIXEL_SECONDS = 1920 * 1080 * 2.5
 
 
 def find_joins(path: str, gaps: Sequence[Gap]) -> list[float]:
@@ -26,7 +27,11 @@ def find_joins(path: str, gaps: Sequence[Gap]) -> list[float]:
     with open_source(path) as file, open_video(file, Sampling(SIDE)) as (track, packets):
         marked = _marked_cuts(track.key_times())
         cuts_in = {gap: marked[_is_within(marked, gap)] for gap in gaps}
-        unmarked = [gap for gap in gaps if len(cuts_in[gap]) != 1]
+        # Not every cut gets a key frame, so the frames are looked at wherever that is cheap.
+        most_seconds = CHEAP_PIXEL_SECONDS / (track.decoder.width * track.decoder.height)
+        unmarked = [
+            gap for gap in gaps if len(cuts_in[gap]) != 1 or gap[1] - gap[0] <= most_seconds
+        ]
         ends = np.ravel(unmarked) + TOLERANCE_SECONDS
         between = [track.times[_is_within(track.times, gap)] for gap in unmarked]
         runs = runs_at(track.times, track.is_key, np.concatenate([ends, *between]).tolist())
