@@ -178,6 +178,19 @@ def test_removing_and_changing_can_be_undone_and_redone_also_after_a_reload(mani
     assert tab.labels() == ["", "", ""]
 
 
+def test_a_key_goes_to_the_card_that_the_person_means(tmp_path, review):
+    manifest = tmp_path / "m.csv"
+    manifest.write_text("caption\n" + "".join(f"clip {number}\n" for number in range(40)))
+    tab = review(manifest)
+    tab.press("Enter", "z", "n")  # a slip, and its correction
+    tab.press("l")
+    tab.page.evaluate("scrollTo(0, 2000)")
+    tab.wait_until("cardAt.has(20)")
+    tab.press(*"zoo", "Enter")
+    tab.press("x", "ArrowRight", "1")  # the guess of a card that is not selected
+    assert tab.labels()[:4] == ["No place", "Zoo", "", ""]
+
+
 def test_many_are_labelled_at_once_and_undone_at_once(tmp_path, review):
     tab = review(write_manifest(tmp_path / "m.csv", [""] * 6))
     tab.card("b").locator(".tick").click()

@@ -20,8 +20,8 @@ TUNE = "aevalsrc='0.3*sin(2*PI*220*pow(2,floor(mod(t*3,8))/6)*t)*exp(-3*mod(t,0.
 
 
 def test_moments_grow_from_their_peaks_and_only_matches_are_added():
-    scores = np.array([-9, 2, 5, -9, 1, -1, -9, -9, -1, -9, -9, -3])
-    assert list(runs_around_peaks(scores, -2)) == [(2, slice(1, 5)), (8, slice(8, 9))]
+    scores = np.array([-9, 2, 5, -9, 1, -1, -9, -9, -9, -1, -9, -9, -3])
+    assert list(runs_around_peaks(scores, -2)) == [(2, slice(1, 5)), (9, slice(9, 10))]
     assert list(runs_around_peaks(scores - 20, -2)) == [(2, slice(2, 3))]
 
 

@@ -70,7 +70,7 @@ def test_the_newer_of_a_decision_and_the_manifest_wins(manifest, app):
             assert client.labels() == ["Zoo", "Beach", "Pub"]
 
 
-def test_a_label_follows_its_file_when_that_is_moved(tmp_path, manifest, app):
+def test_a_label_follows_its_file_when_that_is_moved(tmp_path, manifest, clips, app):
     with app(manifest) as client:
         client.wait_until_read()
         give(client, [1], "Zoo")
@@ -80,13 +80,39 @@ def test_a_label_follows_its_file_when_that_is_moved(tmp_path, manifest, app):
     with app(tmp_path / "moved") as client:
         client.wait_until_read()
         assert client.labels() == ["", "Zoo", ""]
+        give(client, [0], "Pub")
+    for old, new in ("23", "12", "01"):  # each takes the next one's name, and a new file the first
+        (tmp_path / f"moved/new-{old}.mp4").rename(tmp_path / f"moved/new-{new}.mp4")
+    shutil.copy(clips[9], tmp_path / "moved/new-0.mp4")
+    for _ in range(2):
+        with app(tmp_path / "moved") as client:
+            client.wait_until_read()
+            assert client.labels() == ["", "Pub", "Zoo", ""]
+
+
+def test_a_caption_keeps_its_label_when_another_row_repeats_it_and_test_rows_come_last(app):
+    with app(pd.DataFrame({"caption": ["beer", "sand"]})) as client:
+        give(client, [0], "Pub")
+    rows = {"caption": ["beer", "sand", "beer", "waves"], "split": ["", "test", "", ""]}
+    with app(pd.DataFrame(rows)) as client:
+        client.wait_until_read()
+        assert client.labels() == ["Pub", "", "", ""]
+        assert client.cards(order="teaching", status="todo")[-1]["caption"] == "sand"
 
 
 def test_a_new_category_is_kept_learned_and_exported_with_every_column(
     tmp_path, manifest, app, modern
 ):
     with app(manifest) as client:
-        for wrong in ("Coffe Shop", "Food > Zoo", "a|b", "Nowhere > Hut", "=1", "a\nb"):
+        for wrong in (
+            "Coffe Shop",
+            "Food > Zoo",
+            "a|b",
+            "No > Where > Hut",
+            "No place > Hut",
+            "=1",
+            "a\nb",
+        ):
             assert client.api("categories", {"text": wrong}).status_code == 422
         give(client, [1], client.api("categories", {"text": "Food > Wizard Tower"}).json()["label"])
     with app(manifest) as client:
@@ -129,7 +155,7 @@ def test_accuracy_is_of_held_out_labels_and_a_better_model_is_not_replaced(tmp_p
     accuracy = learning["accuracy"]
     assert accuracy["n_items"] == 60
     assert accuracy["new"] < 0.55 if is_noise else accuracy["new"] > 0.7 > 0.2 > accuracy["first"]
-    assert (name == first.name) == (accuracy["new"] <= accuracy["first"]) == bool(learning["note"])
+    assert (name == first.name) == is_noise == bool(learning["note"])
 
 
 def test_lists_are_filtered_and_searched_as_the_command_searches(modern_store, app):

@@ -20,7 +20,7 @@ def conclusion(summary: Scores) -> str:
     lead = 100 * (methods[best]["micro_f1"] - methods[others[0]]["micro_f1"])
     opening = f"{best} is best, with {score}, {lead:.1f} ahead of {others[0]}."
     if not lead:
-        opening = f"{best} and {others[0]} are level, with {score}."
+        return f"No method wins: {best} and {others[0]} are level, with {score}."
     p_values = {name: methods[name].get("micro_f1_p_value") for name in others}
     close = [name for name, p in p_values.items() if p is None or p >= SIGNIFICANT]
     if not close:

@@ -66,6 +66,8 @@ class Service:
             raise VenueError("labels: a trained model's classes are set when it is made.")
         if labels in (("venue188",), ("all",)):
             return ZeroShot(labels[0], self.first.defaults)
+        if len(set(labels)) < 2:
+            raise VenueError("labels: give two categories or more, each in a field of its own.")
         tree = read_taxonomy(self.first.defaults.taxonomy).with_no_place()
         paths = [tree.paths[tree.resolve(label, "labels")] for label in labels]
         return ZeroShot(paths, self.first.defaults)
@@ -73,7 +75,7 @@ class Service:
     def predict(self, upload: Upload) -> dict[str, Any]:
         """The answer for one upload. Refuses one that gets no label."""
         if upload.file is None and not upload.caption.strip():
-            raise VenueError("give a file, a caption or both.")
+            raise VenueError("give a file, a caption or both, as a multipart form.")
         model = self._among(tuple(upload.labels)) if upload.labels else self.current()
         own = {"id": legible(upload.file.filename or "") if upload.file else "", "path": ""}
         (whole,), *stays = (_records(table, own) for table in self._tables(model, upload))

@@ -33,6 +33,9 @@ def make_application(service: Service, workshop: Workshop | None, limits: Limits
     application.include_router(service_routes(service, traffic))
     if workshop is not None:
         application.include_router(app_routes(workshop), include_in_schema=False)
+    else:
+        hint = "POST a file to /v1/predict; see /openapi.json. For the app, serve some DATA."
+        application.get("/", include_in_schema=False)(lambda: {"detail": hint})
     application.add_exception_handler(VenueError, _refusal)
     application.add_exception_handler(RequestValidationError, _refusal)
     # The last to be added is the first to see a request.

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from venue.common.errors import VenueError
-from venue.taxonomy import Taxonomy, read_label_set
-from venue.taxonomy.tree import Entry, split_path
+from venue.taxonomy import Taxonomy
+from venue.taxonomy.tree import NO_PLACE, Entry, split_path
 
 NONE = -1
 MAX_PATH_LENGTH = 200
@@ -16,7 +16,7 @@ class Categories:
     """A category's *code* is its place in `paths`. As an index, `NONE` gives a blank."""
 
     def __init__(self, tree: Taxonomy, classes: Iterable[int]) -> None:
-        self.tree = tree
+        self.tree, self.n_given = tree, len(tree)
         self.paths = [*tree.paths, ""]
         self.class_paths = [tree.paths[node] for node in classes]
         """Those that stay predictable with no label."""
@@ -47,9 +47,10 @@ class Categories:
         branch = f"{self.paths[self.code(label)]} > "
         return np.array([f"{path} > ".startswith(branch) for path in self.paths])
 
-    def classes(self, tree: Taxonomy) -> list[int]:
-        """The nodes of `class_paths` in this or an earlier state of the tree."""
-        return [node for path in self.class_paths for node in tree.matches(path)[:1]]
+    def classes(self, codes: np.ndarray) -> list[int]:
+        """The nodes of `class_paths`, and of those of the user's own that are among `codes`."""
+        own = [self.paths[code] for code in np.unique(codes) if code >= self.n_given]
+        return [self.tree.resolve(path) for path in dict.fromkeys([*self.class_paths, *own])]
 
     def check_new(self, text: str) -> str:
         """The whole path of a category that a user wants to add, as "Name" or "Parent > Name"."""
@@ -58,19 +59,23 @@ class Categories:
                 f"a category is one line of up to {MAX_PATH_LENGTH} characters, with no |."
             )
         *above, name = split_path(text)
-        if not name[0].isalnum():
+        if not all(part[0].isalnum() for part in (*above, name)):
             raise VenueError("a category's name starts with a letter or a digit.")
         if self.tree.matches(name):
             raise VenueError(f'there is a category "{name}" already.')
-        if above:
-            return f"{self.paths[self.code(' > '.join(above))]} > {name}"
-        read_label_set([name], self.tree)  # for its refusal of a slip of the hand
-        return name
+        if above and self.tree.matches(branch := " > ".join(above)):
+            if self.paths[self.code(branch)] == NO_PLACE:
+                raise VenueError(f"{NO_PLACE} has no categories under it.")
+            return f"{self.paths[self.code(branch)]} > {name}"
+        if len(above) > 1:
+            raise VenueError(f'there is no branch "{branch}". Add one level at a time.')
+        new_top = (*above, name)[0]
+        if meant := self.tree.misspelt(new_top):
+            raise VenueError(f'did you mean "{meant}"? If not, put "{new_top}" into a branch.')
+        return " > ".join([*above, name])
 
-    def add(self, path: str, is_class: bool = True) -> int:
+    def add(self, path: str) -> int:
         """The code of a category, which the tree gains if it lacks it."""
         if path and path not in self._codes and not self.tree.matches(path):
             self._take(Taxonomy.from_entries([*self.tree.entries(), Entry(split_path(path))]))
-        if path and is_class and path not in self.class_paths:
-            self.class_paths.append(path)
         return self.code(path)

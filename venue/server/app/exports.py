@@ -24,6 +24,7 @@ from venue.taxonomy.tree import NO_PLACE
 
 def tags(workshop: Workshop) -> pd.DataFrame:
     """Each item's label: the user's where there is one, and else the model's."""
+    workshop.labels.catch_up()
     codes, is_done = shown_codes(workshop), workshop.labels.codes != NONE
     labels, items = workshop.categories.labels[codes], workshop.source.items
     paths = np.array(workshop.categories.paths, object)[codes]
@@ -53,7 +54,6 @@ def export_routes(workshop: Workshop) -> APIRouter:
 
     @router.get("/labels.csv")
     def get_manifest() -> Response:
-        workshop.labels.catch_up()
         table = manifest_table(workshop.labelled_source())
         return _download("labels.csv", lambda path: write_table(table, path))
 

@@ -1,9 +1,10 @@
 """Each item's label: the manifest's, or that of a newer decision in the project."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from venue.common.errors import VenueError
 from venue.datasets.items import UNLABELLED
@@ -20,8 +21,13 @@ class Labels:
     def __init__(self, source: Source, categories: Categories, project: Project) -> None:
         self.categories, self.project = categories, project
         self.ids = source.items["id"].to_numpy()
-        self.keys = item_keys(source.items, source.manifest or source.name)
+        items, name = source.items, source.manifest or source.name
+        self.keys = item_keys(items, name)
         self.position_of = {key: position for position, key in enumerate(self.keys)}
+        # A row's key changes once another is like it. The first of them keeps what was decided.
+        subjects = items["path"].where(items["path"] != "", items["caption"])
+        firsts = np.flatnonzero(subjects.duplicated(keep=False) & ~subjects.duplicated())
+        self.position_of |= zip(item_keys(items.iloc[firsts], name), firsts.tolist())
         self.contents = np.full(len(self.keys), "", object)
         """The digest of each item's file, once that has been read."""
         self.in_file = np.where(source.nodes == UNLABELLED, NONE, source.nodes)
@@ -41,7 +47,7 @@ class Labels:
             for decision in self.project.after(self.revision):
                 self.latest[decision.item] = decision
                 if (position := self.position_of.get(decision.item)) is not None:
-                    self.codes[position] = self.categories.add(decision.label, is_class=False)
+                    self.codes[position] = self.categories.add(decision.label)
                 self.revision = decision.number
 
     def _take_edits(self, modified: float) -> None:
@@ -83,30 +89,35 @@ class Labels:
         paths = self.categories.paths
         # A generator, so that it is judged within the transaction.
         return self.decide(
-            (position, self.categories.add(decision.previous, is_class=False))
+            (position, self.categories.add(decision.previous))
             for decision in decisions
             if (position := self.position_of.get(decision.item)) is not None
             and paths[self.codes[position]] == decision.label
         )
 
-    def note_contents(self, positions: np.ndarray, digests: Sequence[str]) -> None:
-        """Learn what some files hold. One that was moved here gets the label that it had."""
-        self.contents[positions] = digests
+    def follow_moved_files(self) -> None:
+        """Give a file that was moved or renamed the label that it had, and its old path none.
+
+        A file that has only changed keeps its label: a photo library may have written tags into it.
+        """
         with self.project.lock:
-            elsewhere = {
-                decision.content: decision.label
-                for decision in sorted(self.latest.values(), key=lambda one: one.number)
-                if decision.content and decision.item not in self.position_of
-            }
-        moved = [
-            (position, self.categories.add(elsewhere[digest], is_class=False))
-            for position, digest in zip(positions, digests)
-            if digest in elsewhere
-            and self.codes[position] == NONE
-            and self.keys[position] not in self.latest
-        ]
-        if moved:
-            self.decide(moved)
+            decisions = sorted(self.latest.values(), key=lambda one: one.number)
+        left = {one.content: one for one in decisions if one.content and self._has_left(one)}
+        vacated, arrived = {}, {}
+        for position in np.flatnonzero(pd.Index(self.contents).isin(list(left))).tolist():
+            moved, own = left[self.contents[position]], self.latest.get(self.keys[position])
+            if self._has_left(own) if own else self.codes[position] == NONE:
+                arrived[position] = self.categories.add(moved.label)
+                if (old := self.position_of.get(moved.item)) is not None:
+                    vacated[old] = self.in_file[old]
+        if arrived:
+            self.decide((vacated | arrived).items())
+
+    def _has_left(self, decision: Decision) -> bool:
+        """Whether the file that it was about is known to be no longer at its path."""
+        if (position := self.position_of.get(decision.item)) is None:
+            return True
+        return bool(decision.content) and self.contents[position] not in ("", decision.content)
 
     def history(self, position: int) -> list[Decision]:
         """An item's decisions, oldest first."""

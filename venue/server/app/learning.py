@@ -12,7 +12,7 @@ from venue.datasets.source import Source
 from venue.extraction.settings import Settings
 from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
-from venue.training.holdout import held_out_answers
+from venue.training.holdout import LEAST_LABELS, held_out_answers
 from venue.training.methods import DEFAULT_METHOD, Method
 from venue.training.roles import Roles
 from venue.training.trainer import choose_roles, fit_model
@@ -22,7 +22,10 @@ class TooFewLabelsError(Exception):
     """There is nothing to learn from yet."""
 
     def __str__(self) -> str:
-        return "It needs more labels, on items that are not held out for testing."
+        return (
+            "It needs more labels, on items with a picture or a caption that are not for testing. "
+            "To learn from sound, export the manifest and run venue train on it."
+        )
 
 
 class Accuracy(NamedTuple):
@@ -31,6 +34,11 @@ class Accuracy(NamedTuple):
     n_items: int
     new: float
     first: float
+
+    @property
+    def is_clear_gain(self) -> bool:
+        """Whether the new one leads by about two standard errors."""
+        return self.new - self.first > self.n_items**-0.5
 
 
 @dataclass
@@ -78,7 +86,7 @@ class Lesson:
         if len(items):
             is_new = ~first.seen.covers(self.dataset, items)
             items, answers = items[is_new], answers[is_new]
-        if not len(items):
+        if len(items) < LEAST_LABELS:
             return None
         truth = np.array(self.source.taxonomy.labels, object)[self.roles.nodes[items]]
         firsts = first.answer(self.dataset, items)["label"].to_numpy()

@@ -29,7 +29,9 @@ class Filter(BaseModel):
     category: str = ""
     order: Literal["teaching", "unsure", "file"] = "teaching"
     query: str = ""
-    like: int | None = Field(None, ge=0)
+    like: int | None = Field(default=None, ge=0)
+    at: int | None = Field(default=None, ge=0, lt=1 << 62)
+    """The item that the page was showing."""
 
 
 class Search(NamedTuple):
@@ -60,7 +62,7 @@ def with_status(workshop: Workshop, status: str) -> np.ndarray:
         case "unsure":
             return ~is_done & (guesses.confidences[:, 0] < UNSURE)
         case "failed":
-            return guesses.is_ready & (guesses.codes[:, 0] == NONE)
+            return ~is_done & guesses.is_ready & (guesses.codes[:, 0] == NONE)
     return np.ones(len(is_done), bool)
 
 
@@ -87,6 +89,14 @@ def make_listing(workshop: Workshop, wanted: Filter) -> Listing:
     fits[first] = False
     items = np.concatenate([first, np.flatnonzero(fits)])
     return Listing(items[:MAX_LISTED], len(items))
+
+
+def place_in(listing: Listing, workshop: Workshop, wanted: Filter) -> int:
+    """Where a page goes on: at its item, unless labelling has sent that to the end of the order."""
+    if wanted.at is None or not len(places := np.flatnonzero(listing.items == wanted.at)):
+        return 0
+    is_sent_back = wanted.order == "teaching" and workshop.labels.codes[wanted.at] != NONE
+    return 0 if is_sent_back and not listing.search and wanted.status != "done" else int(places[0])
 
 
 def _found(workshop: Workshop, wanted: Filter, fits: np.ndarray) -> Listing:

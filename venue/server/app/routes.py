@@ -19,6 +19,7 @@ from venue.server.app.listing import (
     Listings,
     cards,
     make_listing,
+    place_in,
     shown_codes,
     with_status,
 )
@@ -93,8 +94,13 @@ def _list_routes(workshop: Workshop) -> APIRouter:
     @router.post("")
     def post_list(wanted: Filter) -> dict[str, Any]:
         listing = make_listing(workshop, wanted)
-        counts = {"count": len(listing.items), "nFitting": listing.n_fitting}
-        return {"name": listings.add(listing), "nMatches": listing.n_matches} | counts
+        return {
+            "name": listings.add(listing),
+            "count": len(listing.items),
+            "nFitting": listing.n_fitting,
+            "nMatches": listing.n_matches,
+            "place": place_in(listing, workshop, wanted),
+        }
 
     @router.get("/{listing}/cards")
     def get_cards(listing: str, start: Count, stop: Count) -> JSONResponse:

@@ -101,11 +101,11 @@ class Workshop:
     def labelled_source(self) -> Source:
         """The data with the labels and the categories so far."""
         with self.project.lock:
+            self.labels.catch_up()
             tree, labels = self.categories.tree, self.categories.labels[self.labels.codes]
+            classes = self.categories.classes(self.labels.codes)
         items = labelled_items(self.source.items, labels)
-        return replace(
-            self.source, items=items, taxonomy=tree, classes=self.categories.classes(tree)
-        )
+        return replace(self.source, items=items, taxonomy=tree, classes=classes)
 
     def _work(self) -> None:
         progress.listener.set(self._interrupting)
@@ -166,7 +166,7 @@ class Workshop:
         (pipeline, dataset), chosen = self.open(self.model, positions)
         if "_media_key" in dataset.items:
             digests = np.where(dataset.failed, "", dataset.items["_media_key"])
-            self.labels.note_contents(positions, digests[chosen].tolist())
+            self.labels.contents[positions] = digests[chosen]
         self.guesses.take(positions, pipeline.answer(dataset, chosen), self.categories)
         growth = min(CHUNK_SECONDS / (time.monotonic() - started), MOST_GROWTH)
         self._chunk_size = max(FIRST_CHUNK, len(positions) * growth)
@@ -174,6 +174,7 @@ class Workshop:
     def _index(self) -> None:
         """Make the items that have been read searchable, and put them in order."""
         self.activity, started = "Indexing", time.monotonic()
+        self.labels.follow_moved_files()
         ready = np.flatnonzero(self.guesses.is_ready)
         opened = self.first.open(self.source, ready, self.settings, frames=True, follows=True)
         dataset = opened.dataset
@@ -186,7 +187,8 @@ class Workshop:
     def _put_in_order(self) -> None:
         assert self.opened
         dataset, items = self.opened.dataset, self.indexed
-        items = items[self.guesses.codes[items, 0] != NONE]
+        is_for_testing = (self.source.items["split"] == "test").to_numpy()
+        items = items[(self.guesses.codes[items, 0] != NONE) & ~is_for_testing[items]]
         if len(items):
             vectors = dataset.rows([next(name for name in dataset.encoders if dataset.width(name))])
             is_labelled = self.labels.codes[items] != NONE
@@ -217,7 +219,7 @@ class Workshop:
             self._adopt(model, lesson.n_labels)
         self.activity = MEASURING
         self.accuracy = accuracy = lesson.accuracy(model, first)
-        if must_win and accuracy and accuracy.new > accuracy.first:
+        if must_win and accuracy and accuracy.is_clear_gain:
             self._adopt(model, lesson.n_labels)
         elif must_win:
             self.note = "Your model stays until these labels make a better one."

@@ -11,18 +11,23 @@ let pathOfLabel = new Map();
 let countOfLabel = new Map();
 
 function addressOf(changes) {
-  const entries = Object.entries({ ...filter, ...changes }).filter(([name, value]) => value !== (NO_FILTER[name] ?? 0));
+  const entries = Object.entries({ ...filter, ...changes }).filter(([name, value]) => value !== (NO_FILTER[name] ?? ""));
   return `#${new URLSearchParams(entries)}`;
 }
 
+/** By its item, since the same filter may list fewer after a reload. */
+const topItem = () => (firstInView() ? (cardAt.get(firstInView())?.item ?? "") : "");
+
 function rememberPlace() {
-  history.replaceState(null, "", addressOf({ at: firstInView() }));
+  history.replaceState(null, "", addressOf({ at: topItem() }));
 }
 
 function narrow(changes) {
   byId("side").classList.remove("open");
-  history.pushState(null, "", addressOf(changes));
-  return inTurn(followAddress);
+  return inTurn(() => {
+    history.pushState(null, "", addressOf(changes));
+    return followAddress();
+  });
 }
 
 function findLike() {
@@ -40,17 +45,18 @@ async function followAddress() {
   if (document.activeElement !== byId("query")) byId("query").value = filter.query;
   byId("order").value = filter.order;
   selectNone();
-  await relist(Number(given.get("at")) || 0);
+  await relist(given.get("at") ? Number(given.get("at")) : null);
 }
 
-async function relist(first) {
+/** Make the list anew, with `item` at the top of the screen if it is given and still in it. */
+async function relist(item = null) {
   listedIn = state;
   drawFilters();
   if (filter.query) showSummary("Searching…");
   try {
-    const found = await backend.list(filter);
+    const found = await backend.list(filter, item);
     showSummary(describeList(found), found.nMatches === 0);
-    await showList(found, first);
+    await showList(found, found.place);
   } catch (error) {
     showSummary(error.message, true);
     await showList({ count: 0, cards: async () => [], items: async () => [] }, 0);
@@ -111,7 +117,7 @@ function treeButtons() {
   });
 }
 
-const refresh = () => inTurn(() => relist(0));
+const refresh = () => inTurn(() => relist());
 
 byId("search").addEventListener("submit", (event) => {
   event.preventDefault();

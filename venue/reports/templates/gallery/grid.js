@@ -1,6 +1,8 @@
 // The list as a grid, of which only the rows on the screen exist. A `place` counts in the list.
 
-const GAP = 10, LEAST_WIDTH = 215, LEAST_PHONE_WIDTH = 150, TEXT_HEIGHT = 190, PICTURE_SHAPE = 0.62;
+const GAP = 10, LEAST_WIDTH = 215, LEAST_PHONE_WIDTH = 150, PICTURE_SHAPE = 0.62;
+const TEXT_HEIGHT = backend.hasGuesses ? 190 : 110;
+document.body.classList.toggle("no-guesses", !backend.hasGuesses);
 const SPARE_ROWS = 1;
 
 let list = { count: 0, cards: async () => [] };
@@ -74,6 +76,7 @@ async function cardOf(place) {
 /** Show another list, with the place `first` at the top of the screen. */
 async function showList(shown, first) {
   list = shown;
+  for (const id of ["player", "picker"]) byId(id).close(); // they are of a place in the old one
   for (const node of nodeAt.values()) node.remove();
   nodeAt.clear();
   cardAt.clear();
@@ -110,10 +113,10 @@ function onScroll() {
   clearTimeout(settling);
   settling = setTimeout(() => {
     const [start, stop] = placesInView(0);
-    // A key must never label a card that is out of sight.
-    if (!byId("player").open && (cursor < start || cursor >= stop)) cursor = Math.min(firstInView(), list.count - 1);
-    rememberPlace();
-    loadCards();
+    // A key must never label a card that is out of sight, nor a dialog another than its own.
+    const isLost = !document.querySelector("dialog[open]") && (cursor < start || cursor >= stop);
+    if (isLost) cursor = Math.max(0, Math.min(firstInView(), list.count - 1));
+    loadCards().then(rememberPlace);
   }, 40);
 }
 addEventListener("scroll", onScroll);

@@ -19,7 +19,7 @@ async function loadState() {
 async function catchUp() {
   const haveCardsChanged = await loadState();
   drawFilters();
-  if (!isTouched && scrollY === 0 && state.orderRevision !== listedIn.orderRevision) await relist(0);
+  if (!isTouched && scrollY === 0 && state.orderRevision !== listedIn.orderRevision) await relist();
   else if (haveCardsChanged) await loadCards();
 }
 

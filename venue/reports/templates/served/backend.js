@@ -15,9 +15,8 @@ async function request(path, body) {
 
 const call = async (path, body) => (await request(path, body)).json();
 
-async function serverList(filter) {
-  const ask = () => call("lists", { ...filter, like: filter.like === "" ? null : filter.like });
-  const made = await ask();
+async function serverList(filter, item) {
+  const made = await call("lists", { ...filter, like: filter.like === "" ? null : filter.like, at: item });
 
   async function part(kind, start, stop) {
     try {
@@ -25,7 +24,7 @@ async function serverList(filter) {
     } catch (error) {
       if (error.status !== GONE) throw error;
       // The server has forgotten this list, as after a restart. Its places now mean nothing.
-      if (!made.isGone) inTurn(() => relist(firstInView()));
+      if (!made.isGone) inTurn(() => relist(topItem() === "" ? null : topItem()));
       made.isGone = true;
       return [];
     }
@@ -46,6 +45,7 @@ async function serverList(filter) {
 const backend = {
   sessionName: `venue:${API}`,
   findsLike: true,
+  hasGuesses: true,
   list: serverList,
   tree: () => call("tree"),
   label: async (items, label) => (await call("labels", { items, label })).action,

@@ -15,7 +15,7 @@ function showLearning({ nRead, activity, problem, note, nTaught, accuracy }, nIt
   setText("n-read", `${counted(nRead)} of ${counted(nItems)} read`);
   setText("taught", nTaught ? `Has learned from ${plural(nTaught, "label")}.` : "Learns as you label.");
   setText("accuracy", accuracy ? describeAccuracy(accuracy) : "");
-  const caveat = accuracy ? "Items that teach most are harder than the rest." : nTaught && !isLearning && "Accuracy needs ten labels that are no copies.";
+  const caveat = accuracy ? "Items that teach most are harder than the rest." : nTaught && !isLearning && "Accuracy shows from ten labelled items on.";
   setText("caveat", note || caveat || "");
   setText("problem", problem);
   Object.assign(byId("retrain"), { disabled: isLearning, textContent: isLearning ? `${activity}…` : "Retrain now" });
@@ -23,7 +23,9 @@ function showLearning({ nRead, activity, problem, note, nTaught, accuracy }, nIt
 
 async function save(name) {
   const blob = await (await request(`export/${name}`)).blob();
-  element("a", { href: URL.createObjectURL(blob), download: name }).click();
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000); // by then the browser has taken it
 }
 
 async function writeSidecars() {

@@ -49,6 +49,7 @@ function change(wanted) {
 
 const backend = {
   sessionName: `venue:${location.pathname}`,
+  hasGuesses: !cards[0]?.moment,
   tree: () => knownNodes,
   label: (items, label) => change(items.map((item) => [item, label ?? labelOrGuess(cardOfItem.get(item))])),
 
@@ -66,12 +67,13 @@ const backend = {
     return { cardsRevision: nChanges, orderRevision: 0, nCategories: knownNodes.length, counts: [...counts], statuses: Object.fromEntries(statuses) };
   },
 
-  list(filter) {
+  list(filter, item) {
     const listed = cards.filter((card) => fitsFilter(card, filter));
     if (filter.order === "file") listed.sort((a, b) => a.item - b.item);
-    const isRanking = listed[0]?.moment && filter.order !== "file";
+    const isRanking = listed[0]?.moment && filter.order !== "file" && !filter.query;
     return {
       count: listed.length,
+      place: Math.max(0, listed.findIndex((card) => card.item === item)),
       nMatches: isRanking ? listed.filter(({ moment }) => moment.isMatch).length : null,
       cards: async (start, stop) => listed.slice(start, stop).map(wholeCard),
       items: async (start, stop) => listed.slice(start, stop).map(({ item }) => item),
