@@ -116,9 +116,12 @@ def test_a_join_is_found_with_or_without_a_key_frame_at_it(
     tmp_path, ffmpeg, options, cheap, monkeypatch
 ):
     monkeypatch.setattr("venue.media.joins.CHEAP_PIXEL_SECONDS", cheap)
+    monkeypatch.setattr("venue.media.joins.CHEAP_PIXELS", cheap)
     graph = "testsrc2=s=96x64:r=10:d=23.3[a];smptebars=s=96x64:r=10:d=30[b];[a][b]concat"
     video = make(ffmpeg, tmp_path / "a.mp4", graph, options=f"-c:v libx264 {options}")
-    assert find_joins(str(video), [(22.0, 24.0)]) == pytest.approx([23.3])
+    assert find_joins(str(video), [(22.0, 24.0)]) == pytest.approx(
+        [23.3], abs=1e-6 if cheap else 0.21
+    )
 
 
 def test_every_file_gets_a_row_and_keeps_its_columns(tmp_path, tour, by_colour, ffmpeg, cli):

@@ -20,6 +20,7 @@ from venue.retrieval import frames as frame_index
 from venue.retrieval.chances import Level, Scale
 from venue.retrieval.concepts import ConceptBank, builtin_concepts
 from venue.retrieval.frames import FrameIndex
+from venue.retrieval.index import NO_PICTURE
 from venue.retrieval.queries import MAX_DETECTORS, Query
 from venue.retrieval.shots import find_shots
 
@@ -111,6 +112,7 @@ def test_captions_lift_the_items_that_have_the_words(modern_store, demo):
     parts = index.parts(index.queries.make("latte"))
     has_word = pd.read_csv(demo)["caption"].str.contains("latte", na=False)
     assert parts["text"][has_word].min() > parts["text"][~has_word].mean()
+    assert parts["visual"][has_word].min() >= NO_PICTURE
 
 
 def test_a_model_ranks_a_branch_and_the_command_writes_a_trec_run(tmp_path, demo, demo_store, cli):
@@ -151,7 +153,7 @@ def test_on_screen_text_is_searched(tmp_path, modern, monkeypatch):
     assert index.parts(index.queries.make("running a marathon"))["screen text"].tolist() == [
         0,
         0,
-        12,
+        4,
     ]
     monkeypatch.setitem(sys.modules, "rapidocr", None)
     assert len(venue.search("x", tmp_path, ocr=True, **modern)) == 3  # from the cache

@@ -24,7 +24,7 @@ from venue.training.teaching import teaching_order
 
 @pytest.fixture(autouse=True)
 def learns_only_when_asked(monkeypatch):
-    monkeypatch.setattr("venue.server.app.workshop.PAUSE_SECONDS", float("inf"))
+    monkeypatch.setattr("venue.server.app.background.PAUSE_SECONDS", float("inf"))
 
 
 @pytest.fixture
@@ -169,6 +169,15 @@ def test_lists_are_filtered_and_searched_as_the_command_searches(modern_store, a
         np.testing.assert_allclose(chances, expected["chance"], atol=1e-5)
         assert {card["item"] for card in client.cards(like=3)} == set(range(108)) - {3}
         assert client.api("lists", {"like": 999}).status_code == 422
+
+
+def test_features_that_cannot_be_searched_are_still_labelled(tmp_path, manifest, modern, app):
+    venue.extract(manifest, tmp_path / "store", frames=False, **modern)
+    with app(tmp_path / "store") as client:
+        client.wait_until_read()
+        assert "--no-frames" in client.api("lists", {"query": "sand"}).json()["detail"]
+        client.api("training", {})
+        wait_until(lambda: client.learning()["nTaught"] == 1)
 
 
 def test_only_the_datas_media_are_served(tmp_path, clips, app):

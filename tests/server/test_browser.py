@@ -88,7 +88,7 @@ def test_labels_in_bulk_in_two_tabs_outlast_a_kill_and_train(
 def test_it_learns_by_itself_and_a_list_holds_still_until_it_is_refreshed(
     tmp_path, manifest, modern, profile, monkeypatch
 ):
-    monkeypatch.setattr("venue.server.app.workshop.PAUSE_SECONDS", 1)
+    monkeypatch.setattr("venue.server.app.background.PAUSE_SECONDS", 1)
     truth = pd.read_csv(manifest, index_col="id")["truth"]
     with running(manifest, project=tmp_path, labels=["Beach", "Bar"], **modern) as client:
         client.wait_until_read()

@@ -6,6 +6,7 @@ import av
 import numpy as np
 
 from venue.media.decode import open_video
+from venue.media.following import CHEAP_PIXELS
 from venue.media.looking import SIDE, look_of
 from venue.media.sampling import Run, Sampling, runs_at
 from venue.media.source import open_source
@@ -56,7 +57,12 @@ def _marked_cuts(key_times: np.ndarray) -> np.ndarray:
 def _looks(
     track: VideoTrack, runs: list[Run], packets: Iterator[av.Packet]
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """The time and the look of every frame in some runs of packets."""
+    """The time and the look of the frames in some runs of packets.
+
+    Of a large picture, those that no other depends on are left out, which halves the work. The
+    first frame after a cut is seldom one of them, and the next is never far.
+    """
+    is_cheap = track.decoder.width * track.decoder.height <= CHEAP_PIXELS
     track.decoder.options = {"skip_loop_filter": "all"}  # blocks do not show at this size
     reformatter = av.video.reformatter.VideoReformatter()
     numbered = enumerate(packets)
@@ -64,6 +70,8 @@ def _looks(
         for number, packet in numbered:
             if number < run.first:
                 continue
+            is_needed = is_cheap or track.times[number] in (run.times[0], run.times[-1])
+            track.decoder.skip_frame = "DEFAULT" if is_needed else "NONREF"
             packet.pts = track.timeline.stamps[number]
             for frame in track.decode(packet) + (track.decode(None) if number == run.last else []):
                 small = reformatter.reformat(

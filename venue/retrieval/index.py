@@ -26,13 +26,23 @@ from venue.retrieval.words import WordIndex
 
 # In log odds: what it adds that a text holds every word of the query, and what a picture that says
 # nothing either way would score.
-CAPTION_WORDS, SCREEN_WORDS, NO_PICTURE = 1.0, 24.0, -4.0
-# On-screen words count against a picture that scores no less than this, so that all of them match.
-LEAST_WITH_WORDS = -20.0
+CAPTION_WORDS, SCREEN_WORDS, NO_PICTURE = 1.0, 8.0, -4.0
 # A caption's logit counts this much. Some caption among many always seems to match.
 CAPTION_SLOPE = 0.5
 _NOTHING_TO_SEARCH = "nothing to search: it has no picture or caption, and --speech is off"
 NO_FRAMES = Frames(np.empty(0), np.empty((0, 0)), 0.0)
+
+
+def _check_searchable(dataset: Dataset, speech: bool) -> None:
+    if "visual" not in dataset.encoders and not speech:
+        raise VenueError(
+            f"{dataset.name} has no pictures to search. For its sound, give --speech or --like."
+        )
+    if "visual" in dataset.encoders.keys() - with_text_side(dataset.encoders):
+        raise VenueError(
+            f"{dataset.name}: search needs pictures encoded by the modern recipe. "
+            "To rank by a trained model, give --model and a category."
+        )
 
 
 class Index:
@@ -47,44 +57,36 @@ class Index:
         ocr: bool = False,
         speech: bool = False,
     ) -> None:
-        matched = with_text_side(dataset.encoders)
-        if "visual" not in dataset.encoders and not speech:
-            raise VenueError(
-                f"{dataset.name} has no pictures to search. For its sound, give --speech or --like."
-            )
-        if "visual" in dataset.encoders and "visual" not in matched:
-            raise VenueError(
-                f"{dataset.name}: search needs pictures encoded by the modern recipe. "
-                "To rank by a trained model, give --model and a category."
-            )
+        _check_searchable(dataset, speech)
         self.dataset, self.positions, self.settings = dataset, positions, settings
         self.device = find_device(settings.local_device)
         self.unreadable = np.flatnonzero(dataset.failed[positions])
         self.items = dataset.items.iloc[positions]
-        self.errors = dataset.errors[positions]
         self.least = least_log_odds(dataset.durations()[positions])
+
         text, self.captions = None, None
-        if "text" in matched:
+        if "text" in with_text_side(dataset.encoders):
             text = settings.encoder("text", dataset.encoders["text"])
-            self.captions = to_tensor(
-                dataset.rows(["text"])[positions].read(), self.device
-            ).nan_to_num()
+            vectors = dataset.rows(["text"])[positions].read()
+            self.captions = to_tensor(vectors, self.device).nan_to_num()
         visual = settings.encoder("visual", dataset.encoders.get("visual"))
-        self.queries = QueryMaker(visual, text, dataset.taxonomy, bank, settings.local_device)
+        self.queries = maker = QueryMaker(
+            visual, text, dataset.taxonomy, bank, settings.local_device
+        )
+        has_pictures = "visual" in dataset.encoders
+        frames = dataset.frames(positions) if has_pictures else [NO_FRAMES] * len(positions)
+        self.frames = FrameIndex(frames, maker.background, maker.detector, self.device)
+
         readable = self.items["path"].where(~dataset.failed[positions], "").tolist()
         self.screen_texts = screen_texts(readable) if ocr else []
         self.speech = None
         if speech:
-            lines, errors = transcripts(readable, settings)
+            lines, faults = transcripts(readable, settings)
             self.speech = SpeechIndex(lines)
-            self.errors = np.where(self.errors == "", errors, self.errors)
-        frames = dataset.frames(positions) if "visual" in matched else [NO_FRAMES] * len(positions)
-        self.frames = FrameIndex(
-            frames, self.queries.background, self.queries.detector, self.device
-        )
-        if not speech:
+        else:
             is_lost = (self.frames.place[:, 0] < 0) & (self.items["caption"] == "").to_numpy()
-            self.errors = np.where(is_lost & (self.errors == ""), _NOTHING_TO_SEARCH, self.errors)
+            faults = np.array(["", _NOTHING_TO_SEARCH], object)[is_lost.astype(int)]
+        self.errors = np.where(dataset.errors[positions] == "", faults, dataset.errors[positions])
 
     def __repr__(self) -> str:
         return f"<Index of {len(self.positions):,} items from {self.dataset.name}>"
@@ -104,13 +106,15 @@ class Index:
         if not query.text:  # an example has no words
             return parts
         for name, (weight, index) in self._words.items():
-            parts[name] = weight * index.match(query.text)
+            shares = index.match(query.text)
+            parts[name] = weight * shares
+            if query.weights is not None or name == "screen text":
+                # The words may be a name or a hashtag, which no picture can speak against.
+                has_all = np.isclose(shares, 1)
+                parts["visual"][has_all] = parts["visual"][has_all].clip(NO_PICTURE)
         if self.captions is not None and query.caption is not None:
             logits = self.captions @ self.captions.new_tensor(query.caption)
             parts["text"] += CAPTION_SLOPE * logits.cpu().numpy()
-        if "screen text" in parts:
-            is_read = parts["screen text"] > 0
-            parts["visual"][is_read] = parts["visual"][is_read].clip(LEAST_WITH_WORDS)
         return parts
 
     def concepts(self, query: str, concepts: Mapping[str, float] | None = None) -> dict[str, float]:

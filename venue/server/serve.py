@@ -21,6 +21,7 @@ from venue.encoders.registry import Choice
 from venue.extraction.settings import Settings
 from venue.pipeline.base import Model
 from venue.pipeline.zero_shot import ZeroShot
+from venue.server.app.background import Background
 from venue.server.app.workshop import Workshop
 from venue.server.guards import is_loopback
 from venue.server.service import Service
@@ -96,7 +97,9 @@ def serve(
         listener = stack.enter_context(_listening(host, port))
         workshop = None
         if data is not None:
-            workshop = stack.enter_context(Workshop(data, first, settings, Path(project)))
+            workshop = Workshop(data, first, settings, Path(project))
+            stack.callback(workshop.project.close)
+            stack.enter_context(Background(workshop))
         service = Service(lambda: workshop.model if workshop else first, first, settings)
         stack.enter_context(service.threads)
         if workshop is None:

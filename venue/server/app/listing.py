@@ -100,26 +100,26 @@ def place_in(listing: Listing, workshop: Workshop, wanted: Filter) -> int:
 
 
 def _found(workshop: Workshop, wanted: Filter, fits: np.ndarray) -> Listing:
-    if (index := workshop.index) is None:
-        raise VenueError(
-            "search needs pictures, and the modern recipe."
-            if workshop.opened
-            else "search starts once the first items have been read."
-        )
+    if isinstance(index := workshop.searched, str):
+        raise VenueError(index)
     if wanted.like is None:
         query = index.queries.make(wanted.query)
-    elif wanted.like in index.positions and index.dataset.present("visual")[wanted.like]:  # type: ignore[index]
-        query = index.queries.like(
-            index.dataset.rows(["visual"])[np.array([wanted.like])].read()[0]
-        )
-        fits[wanted.like] = False
     else:
-        raise VenueError("this item has no picture, or has not been read yet.")
+        query = index.queries.like(_picture_of(wanted.like, index))
+        fits[wanted.like] = False
     scores = index.scores(query)
     scores[~fits[index.positions]] = np.nan
     best = best_of(scores, MAX_FOUND)
     n_matches = int((scores >= index.least).sum())
     return Listing(index.positions[best], len(best), Search(index, query, scores), n_matches)
+
+
+def _picture_of(item: int, index: Index) -> np.ndarray:
+    if item < len(index.dataset.items):
+        [vector] = index.dataset.rows(["visual"])[np.array([item])].read()
+        if not np.isnan(vector).any():
+            return np.asarray(vector)
+    raise VenueError("this item has no picture, or has not been read yet.")
 
 
 def cards(workshop: Workshop, listing: Listing, part: slice) -> list[dict[str, Any]]:
