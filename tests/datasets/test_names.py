@@ -7,7 +7,7 @@ import pytest
 
 from venue.datasets.items import add_captions, from_files, read_folder, read_manifest
 from venue.datasets.stored import caption_keys
-from venue.datasets.tables import ENDINGS, write_table
+from venue.datasets.tables import MANIFEST_ENDINGS, write_table
 from venue.taxonomy import foursquare
 
 FORMS = [("NFC", "NFD"), ("NFD", "NFC")]
@@ -52,7 +52,7 @@ def test_a_caption_finds_its_item_in_either_form(tmp_path, of_item, written):
     assert items["caption"].tolist() == ["one", "two"]
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", MANIFEST_ENDINGS)
 def test_a_name_that_is_not_utf8_is_written_and_found_again(tmp_path, ending):
     file = make(tmp_path / LATIN_1)
     make(tmp_path / "Bar/a.mp4")
@@ -68,7 +68,7 @@ def test_a_backslash_can_part_folders_and_spell_a_byte(tmp_path):
     assert paths_of(tmp_path, [r"a\xe9.mp4", r"b\caf\xe9.mp4"]) == list(map(str, files))
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", MANIFEST_ENDINGS)
 def test_half_an_emoji_survives_reading_and_writing(tmp_path, ending):
     line = r'{"id": "\ud83d", "path": "\ud83d.mp4", "caption": "sand \ud83d", "\ud83d": ["\ude00"]}'
     (tmp_path / "in.jsonl").write_text(line)

@@ -98,7 +98,9 @@ def explain(
         pipeline, dataset = chosen_model.open(source, THE_ITEM, settings, frames=True)
         found = for_prediction(pipeline, dataset, bank, settings)
     else:
-        dataset = features_of(source, THE_ITEM, settings, MATCHED_MODALITIES, frames=True)
+        dataset = features_of(
+            source, THE_ITEM, settings, MATCHED_MODALITIES, frames=True, follows=True
+        )
         index = Index(dataset, THE_ITEM, settings, bank, ocr)
         found = for_query(index, index.queries.make(query, concepts), settings)
 

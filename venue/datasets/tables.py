@@ -15,11 +15,12 @@ from venue.common.outputs import replacing
 from venue.datasets.cells import has_surrogate, written_name
 from venue.datasets.delimited import read_delimited
 
-_BOTH_WAYS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
-ENDINGS = (*_BOTH_WAYS, ".json")
+MANIFEST_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+"""The formats that can be written and read back."""
+ENDINGS = (*MANIFEST_ENDINGS, ".json")
 """The formats that can be written."""
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-READ_ENDINGS = (*_BOTH_WAYS, *WORKBOOK_ENDINGS, ".txt")
+READ_ENDINGS = (*MANIFEST_ENDINGS, *WORKBOOK_ENDINGS, ".txt")
 # What a spreadsheet would run as a formula. A signed number is harmless and stays as it is.
 FORMULA = r"'*(?![+-]\d+(?:\.\d*)?$)[=+\-@\t\r]"
 _GUARD = re.compile(f"^'(?={FORMULA})")
