@@ -11,7 +11,6 @@ import venue
 from venue.encoders.no_place import NoPlaceDetector
 from venue.encoders.prompts import unit
 from venue.reports.manifest import _label_set
-from venue.retrieval.chances import CATEGORY, Level
 from venue.taxonomy import foursquare, read_label_set
 from venue.taxonomy.profiles import no_place_prompts
 
@@ -172,8 +171,8 @@ def test_a_picture_that_the_user_calls_placeless_is_so_among_all_the_labels():
 
 def test_a_search_for_a_category_passes_over_placeless_frames():
     index = venue.open_index(photos((150, 150, 230), (0, 200, 100)), **OPTIONS)
-    plain = index.queries.make("Beach")._replace(scale=CATEGORY._replace(level=Level.USUAL))
-    assert index.search(plain)["id"].tolist() == ["1", "2"]
+    card, photo = index.dataset.rows(["visual"]).read() @ index.queries.make("Beach").detectors[0]
+    assert card > photo
     assert index.search("Beach")["id"].tolist() == ["2", "1"]
 
 

@@ -17,7 +17,8 @@ from venue.pipeline.base import Model
 from venue.pipeline.knowledge import MATCHED_MODALITIES
 from venue.reports.evidence import evidence_files, write_evidence
 from venue.retrieval.concepts import ConceptBank, MoreConcepts
-from venue.retrieval.evidence import THE_ITEM, Evidence, for_prediction, for_query
+from venue.retrieval.evidence import Evidence
+from venue.retrieval.explaining import THE_ITEM, for_prediction, for_query
 from venue.retrieval.index import Index
 from venue.taxonomy.readers import LabelSet
 from venue.training.methods import MethodChoice

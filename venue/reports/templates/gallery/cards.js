@@ -11,14 +11,20 @@ function paintLabelling(box, card, place) {
     heading(card),
     ...guesses.map((guess, rank) =>
       button(
-        { className: "guess", tabIndex: -1, title: guess.label, ariaPressed: guess.label === label },
+        {
+          className: "guess",
+          tabIndex: -1,
+          title: guess.label,
+          ariaPressed: guess.label === label,
+        },
         () => give(guess.label),
         element("kbd", {}, rank + 1),
         element("span", { className: "line" }, guess.label),
         element("span", { className: "count" }, percent(guess.confidence)),
       ),
     ),
-    !guesses.length && element("div", { className: error ? "error" : "quiet" }, error || (isPending && "Reading…")),
+    !guesses.length &&
+      element("div", { className: error ? "error" : "quiet" }, error || (isPending && "Reading…")),
     element(
       "div",
       { className: "more" },
@@ -61,7 +67,8 @@ function makeCard(place) {
 
 function paintCard(node, card, place) {
   const part = (selector) => node.querySelector(selector);
-  const setText = (selector, text) => Object.assign(part(selector), { textContent: text, title: text });
+  const setText = (selector, text) =>
+    Object.assign(part(selector), { textContent: text, title: text });
   node.classList.toggle("confirmed", card.label !== "");
   node.classList.toggle("current", place === cursor);
   node.classList.toggle("selected", selected.has(card.item));
@@ -74,5 +81,8 @@ function paintCard(node, card, place) {
   const warning = card.remark || (card.guesses.length ? card.error : "");
   setText(".caption", warning || card.caption);
   part(".caption").classList.toggle("remark", Boolean(warning));
-  Object.assign(part(".id"), { textContent: card.id.split("/").slice(-2).join("/"), title: card.id });
+  Object.assign(part(".id"), {
+    textContent: card.id.split("/").slice(-2).join("/"),
+    title: card.id,
+  });
 }

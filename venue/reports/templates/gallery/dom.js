@@ -1,13 +1,18 @@
 // Small helpers. Users' text only ever enters the page as text nodes, never as markup.
 
 const byId = (id) => document.getElementById(id);
-const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\s]/g, "").toLowerCase();
+const fold = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f\s]/g, "")
+    .toLowerCase();
 const counted = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${counted(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const isUnder = (path, branch) => `${path} > `.startsWith(`${branch} > `);
 const NO_PLACE = "No place";
-const TOAST_MS = 2500, FAILURE_MS = 8000;
+const TOAST_MS = 2500,
+  FAILURE_MS = 8000;
 
 function clock(seconds) {
   const whole = Math.floor(seconds);
@@ -26,7 +31,8 @@ function onClick(target, act) {
   return target;
 }
 
-const button = (properties, act, ...children) => onClick(element("button", properties, ...children), act);
+const button = (properties, act, ...children) =>
+  onClick(element("button", properties, ...children), act);
 
 /** Replace an element's children, unless they would show what they do now. A click then survives. */
 function redraw(parent, facts, makeChildren) {

@@ -1,6 +1,12 @@
 // What is listed. The filter and the place in the list live in the address, and so outlast a reload.
 
-const STATUS_NAMES = { all: "All", todo: "Not done", unsure: "Unsure", done: "Done", failed: "Failed" };
+const STATUS_NAMES = {
+  all: "All",
+  todo: "Not done",
+  unsure: "Unsure",
+  done: "Done",
+  failed: "Failed",
+};
 const NO_FILTER = { status: "all", category: "", order: byId("order").value, query: "", like: "" };
 let filter = NO_FILTER;
 let state = null;
@@ -11,7 +17,9 @@ let pathOfLabel = new Map();
 let countOfLabel = new Map();
 
 function addressOf(changes) {
-  const entries = Object.entries({ ...filter, ...changes }).filter(([name, value]) => value !== (NO_FILTER[name] ?? ""));
+  const entries = Object.entries({ ...filter, ...changes }).filter(
+    ([name, value]) => value !== (NO_FILTER[name] ?? ""),
+  );
   return `#${new URLSearchParams(entries)}`;
 }
 
@@ -41,7 +49,9 @@ function findLike() {
 
 async function followAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
-  filter = Object.fromEntries(Object.entries(NO_FILTER).map(([name, usual]) => [name, given.get(name) ?? usual]));
+  filter = Object.fromEntries(
+    Object.entries(NO_FILTER).map(([name, usual]) => [name, given.get(name) ?? usual]),
+  );
   if (document.activeElement !== byId("query")) byId("query").value = filter.query;
   byId("order").value = filter.order;
   selectNone();
@@ -64,14 +74,21 @@ async function relist(item = null) {
 }
 
 function showSummary(text, isWarning = false) {
-  Object.assign(byId("summary"), { textContent: text, hidden: !text, className: isWarning ? "note" : "quiet" });
+  Object.assign(byId("summary"), {
+    textContent: text,
+    hidden: !text,
+    className: isWarning ? "note" : "quiet",
+  });
 }
 
 function describeList({ count, nFitting, nMatches }) {
   if (!count) return "No item fits this filter.";
   if (nMatches === 0) return "Nothing matches. These come nearest.";
-  if (nMatches) return `${plural(nMatches, "result")} ${nMatches === 1 ? "matches" : "match"}, the best first.`;
-  return nFitting > count ? `The first ${counted(count)} of ${counted(nFitting)}. Narrow the filter for the rest.` : "";
+  if (nMatches)
+    return `${plural(nMatches, "result")} ${nMatches === 1 ? "matches" : "match"}, the best first.`;
+  return nFitting > count
+    ? `The first ${counted(count)} of ${counted(nFitting)}. Narrow the filter for the rest.`
+    : "";
 }
 
 function drawFilters() {
@@ -81,11 +98,21 @@ function drawFilters() {
       const count = state.statuses[status];
       const properties = { id: `status-${status}`, ariaPressed: status === filter.status };
       const number = element("span", { className: "count" }, counted(count));
-      return (count || status !== "failed") && button(properties, () => narrow({ status }), `${name} `, number);
+      return (
+        (count || status !== "failed") &&
+        button(properties, () => narrow({ status }), `${name} `, number)
+      );
     }),
   );
-  const narrowing = [filter.like && "More like one item", filter.category].filter(Boolean).join(", in ");
-  Object.assign(byId("narrowed"), { hidden: !narrowing, textContent: `${narrowing} ✕`, className: "line", ariaPressed: true });
+  const narrowing = [filter.like && "More like one item", filter.category]
+    .filter(Boolean)
+    .join(", in ");
+  Object.assign(byId("narrowed"), {
+    hidden: !narrowing,
+    textContent: `${narrowing} ✕`,
+    className: "line",
+    ariaPressed: true,
+  });
   byId("order").hidden = isSearch;
   byId("refresh").hidden = state.orderRevision === listedIn.orderRevision;
   redraw(byId("tree"), [state.counts, filter.category, nodes.length], treeButtons);
@@ -124,7 +151,10 @@ byId("search").addEventListener("submit", (event) => {
   byId("query").blur();
   narrow({ query: byId("query").value.trim(), like: "" });
 });
-byId("query").addEventListener("input", ({ target }) => !target.value && filter.query && narrow({ query: "" }));
+byId("query").addEventListener(
+  "input",
+  ({ target }) => !target.value && filter.query && narrow({ query: "" }),
+);
 byId("order").addEventListener("change", ({ target }) => {
   target.blur();
   narrow({ order: target.value });

@@ -1,6 +1,9 @@
 // The list as a grid, of which only the rows on the screen exist. A `place` counts in the list.
 
-const GAP = 10, LEAST_WIDTH = 215, LEAST_PHONE_WIDTH = 150, PICTURE_SHAPE = 0.62;
+const GAP = 10,
+  LEAST_WIDTH = 215,
+  LEAST_PHONE_WIDTH = 150,
+  PICTURE_SHAPE = 0.62;
 const TEXT_HEIGHT = backend.hasGuesses ? 190 : 110;
 document.body.classList.toggle("no-guesses", !backend.hasGuesses);
 const SPARE_ROWS = 1;
@@ -12,7 +15,10 @@ const nodeAt = new Map();
 
 function layout() {
   const width = byId("grid").clientWidth;
-  const columns = Math.max(2, Math.floor((width + GAP) / ((width < 500 ? LEAST_PHONE_WIDTH : LEAST_WIDTH) + GAP)));
+  const columns = Math.max(
+    2,
+    Math.floor((width + GAP) / ((width < 500 ? LEAST_PHONE_WIDTH : LEAST_WIDTH) + GAP)),
+  );
   const cardWidth = (width + GAP) / columns - GAP;
   const rowHeight = Math.round(PICTURE_SHAPE * cardWidth) + TEXT_HEIGHT + GAP;
   const top = byId("grid").getBoundingClientRect().top + scrollY;
@@ -51,7 +57,8 @@ function drawGrid() {
 }
 
 /** Fetch some cards. An answer that a later request has overtaken is dropped. */
-let nFetches = 0, newestFetch = 0;
+let nFetches = 0,
+  newestFetch = 0;
 async function fetchCards(start, stop) {
   const [asked, number] = [list, ++nFetches];
   const found = await asked.cards(start, stop);

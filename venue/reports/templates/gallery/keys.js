@@ -10,13 +10,23 @@ function arrow(across, down) {
     return inTurn(async () => {
       const from = cursor;
       await stepBy(across + down * (inPlayer() ? 1 : layout().columns));
-      if (shiftKey && !inPlayer()) await selectPlaces(Math.min(from, cursor), Math.max(from, cursor) + 1);
+      if (shiftKey && !inPlayer())
+        await selectPlaces(Math.min(from, cursor), Math.max(from, cursor) + 1);
     });
   };
 }
 
 const KEYS = [
-  ["← → ↑ ↓", "Move. With Shift: select, or skip in the player", { ArrowLeft: arrow(-1, 0), ArrowRight: arrow(1, 0), ArrowUp: arrow(0, -1), ArrowDown: arrow(0, 1) }],
+  [
+    "← → ↑ ↓",
+    "Move. With Shift: select, or skip in the player",
+    {
+      ArrowLeft: arrow(-1, 0),
+      ArrowRight: arrow(1, 0),
+      ArrowUp: arrow(0, -1),
+      ArrowDown: arrow(0, 1),
+    },
+  ],
   ["Enter", "Confirm the label", { Enter: () => labelCurrent(null) }],
   ["1 2 3", "Give the first, second or third guess", { 1: guess(0), 2: guess(1), 3: guess(2) }],
   ["L", "Choose any category", { l: () => openPicker(labelCurrent) }],
@@ -25,8 +35,19 @@ const KEYS = [
   ["X", "Select. Labels then go to all that are selected", { x: () => select(null, false) }],
   ["Ctrl+A", "Select the whole list", { "Control+a": selectAll }],
   ["Esc", "Select none, or close", { Escape: () => inTurn(selectNone) }],
-  ["Z", "Undo. With Shift: redo", { z: ({ shiftKey }) => (shiftKey ? redo() : undo()), "Control+z": ({ shiftKey }) => (shiftKey ? redo() : undo()) }],
-  ["Space", "Play, or pause", { " ": () => (inPlayer() ? togglePlaying() : inTurn(() => openPlayer(cursor))) }],
+  [
+    "Z",
+    "Undo. With Shift: redo",
+    {
+      z: ({ shiftKey }) => (shiftKey ? redo() : undo()),
+      "Control+z": ({ shiftKey }) => (shiftKey ? redo() : undo()),
+    },
+  ],
+  [
+    "Space",
+    "Play, or pause",
+    { " ": () => (inPlayer() ? togglePlaying() : inTurn(() => openPlayer(cursor))) },
+  ],
   ["/", "Search", { "/": () => byId("query").select() }],
   backend.findsLike && ["M", "More like this", { m: findLike }],
   ["R", "Refresh the list", { r: refresh }],
@@ -42,23 +63,33 @@ function isTaken({ target, key }) {
 }
 
 // Before the video element sees a key, since its own controls would take some.
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && event.target === byId("query")) byId("query").blur();
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const act = actionOfKey.get(event.ctrlKey || event.metaKey ? `Control+${key}` : key);
-  if (!act || event.altKey || isTaken(event)) return;
-  event.preventDefault();
-  event.stopPropagation();
-  // A key that is held down moves on, but labels nothing.
-  if (!event.repeat || key.startsWith("Arrow")) act(event);
-}, true);
+document.addEventListener(
+  "keydown",
+  (event) => {
+    if (event.key === "Escape" && event.target === byId("query")) byId("query").blur();
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const act = actionOfKey.get(event.ctrlKey || event.metaKey ? `Control+${key}` : key);
+    if (!act || event.altKey || isTaken(event)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    // A key that is held down moves on, but labels nothing.
+    if (!event.repeat || key.startsWith("Arrow")) act(event);
+  },
+  true,
+);
 
 // A button that was clicked must not keep Enter and Space from the cards.
 document.addEventListener("click", ({ target, detail }) => {
-  if (!detail || !target.closest("button, a, .tick") || document.activeElement.closest("#picker, #help")) return;
+  if (
+    !detail ||
+    !target.closest("button, a, .tick") ||
+    document.activeElement.closest("#picker, #help")
+  )
+    return;
   if (inPlayer()) byId("player").focus();
   else document.activeElement.blur();
 });
 
-for (const [keys, meaning] of KEYS) byId("keys").append(element("dt", {}, element("kbd", {}, keys)), element("dd", {}, meaning));
+for (const [keys, meaning] of KEYS)
+  byId("keys").append(element("dt", {}, element("kbd", {}, keys)), element("dd", {}, meaning));
 onClick(byId("open-help"), () => byId("help").showModal());

@@ -57,9 +57,13 @@ function showStacks() {
 /** `label` is "" to remove the labels, and null to confirm what each card shows. */
 async function giveLabel(items, label, place = null) {
   const action = await backend.label(items, label);
-  if (action) Object.assign(stacks, { undo: [...stacks.undo, { action, place, item: items[0] }], redo: [] });
+  if (action)
+    Object.assign(stacks, { undo: [...stacks.undo, { action, place, item: items[0] }], redo: [] });
   showStacks();
-  if (items.length > 1) toast(`${plural(items.length, "item")}: ${label ?? "confirmed"}${label === "" ? "cleared" : ""}`);
+  if (items.length > 1)
+    toast(
+      `${plural(items.length, "item")}: ${label ?? "confirmed"}${label === "" ? "cleared" : ""}`,
+    );
   await catchUp();
 }
 
@@ -74,9 +78,11 @@ function labelAt(place, label, { advances }) {
     const card = await cardOf(place ?? cursor);
     const chosen = card && (typeof label === "function" ? label(card) : label);
     if (chosen === undefined) return;
-    const isForSelection = !byId("player").open && (place === null ? selected.size > 0 : selected.has(card.item));
+    const isForSelection =
+      !byId("player").open && (place === null ? selected.size > 0 : selected.has(card.item));
     const isGuessOfAnother = typeof label === "function" && !selected.has(card.item);
-    if (isForSelection && isGuessOfAnother) return toast("Move to a selected card to give its guess to them all.");
+    if (isForSelection && isGuessOfAnother)
+      return toast("Move to a selected card to give its guess to them all.");
     if (isForSelection) return labelSelection(chosen);
     if (chosen === null && !shownLabel(card)) return;
     await giveLabel([card.item], chosen ?? shownLabel(card), place ?? cursor);
@@ -101,8 +107,15 @@ function takeBack(from, to) {
     stacks[from].pop();
     if (reverse) stacks[to].push({ action: reverse, place, item });
     // The next key is likely the correction, and must go to the same card.
-    if (place !== null && place < list.count && (await cardOf(place))?.item === item) await stepBy(place - cursor);
-    toast(reverse ? (from === "undo" ? "Undone" : "Redone") : "That label has been changed since, and stays.");
+    if (place !== null && place < list.count && (await cardOf(place))?.item === item)
+      await stepBy(place - cursor);
+    toast(
+      reverse
+        ? from === "undo"
+          ? "Undone"
+          : "Redone"
+        : "That label has been changed since, and stays.",
+    );
     showStacks();
     await catchUp();
   });

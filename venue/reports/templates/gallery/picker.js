@@ -1,6 +1,7 @@
 // Choosing any category by typing a part of its name.
 
-const MOST_CHOICES = 40, MOST_RECENT = 8;
+const MOST_CHOICES = 40,
+  MOST_RECENT = 8;
 let recent = [];
 let picking = { choices: [], current: 0, give: null };
 
@@ -19,11 +20,23 @@ function closeness(node, typed) {
 
 function choicesFor(text) {
   const typed = fold(text);
-  if (!typed) return [...new Set([...recent, NO_PLACE])].map((label) => ({ label, path: pathOfLabel.get(label) ?? "" }));
-  const ranked = nodes.map((node) => ({ ...node, rank: closeness(node, typed) })).filter(({ rank }) => rank >= 0);
-  ranked.sort((a, b) => a.rank - b.rank || (countOfLabel.get(b.label) ?? 0) - (countOfLabel.get(a.label) ?? 0));
+  if (!typed)
+    return [...new Set([...recent, NO_PLACE])].map((label) => ({
+      label,
+      path: pathOfLabel.get(label) ?? "",
+    }));
+  const ranked = nodes
+    .map((node) => ({ ...node, rank: closeness(node, typed) }))
+    .filter(({ rank }) => rank >= 0);
+  ranked.sort(
+    (a, b) =>
+      a.rank - b.rank || (countOfLabel.get(b.label) ?? 0) - (countOfLabel.get(a.label) ?? 0),
+  );
   const canBeNew = backend.addCategory && ranked[0]?.rank !== 0;
-  return [...ranked.slice(0, MOST_CHOICES), ...(canBeNew ? [{ label: text.trim(), path: "", isNew: true }] : [])];
+  return [
+    ...ranked.slice(0, MOST_CHOICES),
+    ...(canBeNew ? [{ label: text.trim(), path: "", isNew: true }] : []),
+  ];
 }
 
 function drawChoices() {
@@ -46,7 +59,9 @@ function offerChoices() {
   // Enter alone must neither make a category nor take one that nobody has asked for.
   const isObvious = byId("picker-text").value.trim() && choices.length && !choices[0].isNew;
   Object.assign(picking, { choices, current: isObvious ? 0 : -1 });
-  const hint = choices.at(-1)?.isNew ? "To put a new category into a branch, type “Branch > Name”." : "";
+  const hint = choices.at(-1)?.isNew
+    ? "To put a new category into a branch, type “Branch > Name”."
+    : "";
   byId("picker-note").textContent = choices.length ? hint : "No category has that name.";
   drawChoices();
 }

@@ -13,8 +13,14 @@ async function openPlayer(place) {
   byId("player").focus();
   paintPlayer();
   // Labelling need not wait for any of this.
-  backend.media(card).then((media) => startMedia(own, media)).catch((error) => tell(own, error.message));
-  backend.places?.(card).then((stays) => own === playing && drawPlaces(stays), () => {});
+  backend
+    .media(card)
+    .then((media) => startMedia(own, media))
+    .catch((error) => tell(own, error.message));
+  backend.places?.(card).then(
+    (stays) => own === playing && drawPlaces(stays),
+    () => {},
+  );
 }
 
 function resetPlayer(card) {
@@ -71,10 +77,14 @@ async function loadPiece(own, number) {
 function fallBack() {
   const own = playing;
   if (!own?.media?.file) return;
-  if (own.media.piece) startMedia(own, { ...own.media, file: null }).catch((error) => tell(own, error.message));
+  if (own.media.piece)
+    startMedia(own, { ...own.media, file: null }).catch((error) => tell(own, error.message));
   else {
     video.hidden = true;
-    tell(own, "This browser cannot play the file, or it is not where it was when the page was made.");
+    tell(
+      own,
+      "This browser cannot play the file, or it is not where it was when the page was made.",
+    );
   }
 }
 
@@ -85,7 +95,11 @@ function hueOf(label) {
 function drawPlaces(stays) {
   const buttons = stays.map((stay) => {
     const title = `${stay.label}, ${clock(stay.start)}–${clock(stay.end)}`;
-    const made = button({ className: "line", title, stay }, () => playing.media && playFrom(stay.start), stay.label);
+    const made = button(
+      { className: "line", title, stay },
+      () => playing.media && playFrom(stay.start),
+      stay.label,
+    );
     made.style.flex = `${stay.end - stay.start} 1 0`;
     made.style.background = `hsl(${hueOf(stay.label)} ${stay.label === NO_PLACE ? 0 : 65}% 75%)`;
     return made;
@@ -99,7 +113,8 @@ function showTime() {
   if (!playing) return;
   const now = playing.offset + video.currentTime + 0.01;
   if (!byId("scrubber").matches(":active")) byId("scrubber").value = now;
-  for (const { stay, classList } of byId("places").children) classList.toggle("now", stay.start <= now && now < stay.end);
+  for (const { stay, classList } of byId("places").children)
+    classList.toggle("now", stay.start <= now && now < stay.end);
 }
 
 function paintPlayer() {
@@ -118,19 +133,31 @@ async function showHistory(own) {
   byId("history").textContent = "";
   const decisions = (await backend.history?.(own.card)) ?? [];
   const steps = decisions.map(({ path, time }) => {
-    const when = new Date(1000 * time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    const when = new Date(1000 * time).toLocaleString([], {
+      dateStyle: "short",
+      timeStyle: "short",
+    });
     return `${path.split(" > ").at(-1) || "cleared"} (${when})`;
   });
-  if (own === playing && steps.length) byId("history").textContent = `History: ${steps.join(" → ")}`;
+  if (own === playing && steps.length)
+    byId("history").textContent = `History: ${steps.join(" → ")}`;
 }
 
 const togglePlaying = () => (video.paused ? video.play().catch(() => {}) : video.pause());
-const skip = (seconds) => playing.media && !playing.media.photo && playFrom(Math.max(0, playing.offset + video.currentTime + seconds));
+const skip = (seconds) =>
+  playing.media &&
+  !playing.media.photo &&
+  playFrom(Math.max(0, playing.offset + video.currentTime + seconds));
 
 video.addEventListener("error", fallBack);
 video.addEventListener("timeupdate", showTime);
-video.addEventListener("ended", () => playing?.ahead && playFrom(playing.ahead.number * playing.media.pieceSeconds));
-byId("scrubber").addEventListener("change", ({ target }) => playFrom(Math.min(target.valueAsNumber, target.max - 0.1)));
+video.addEventListener(
+  "ended",
+  () => playing?.ahead && playFrom(playing.ahead.number * playing.media.pieceSeconds),
+);
+byId("scrubber").addEventListener("change", ({ target }) =>
+  playFrom(Math.min(target.valueAsNumber, target.max - 0.1)),
+);
 byId("player").addEventListener("close", () => byId("player").open || resetPlayer(null));
 onClick(byId("close-player"), () => byId("player").close());
 onClick(byId("like"), () => findLike());

@@ -1,7 +1,8 @@
 // Starting, and keeping up with what other tabs and the backend do.
 
 let isTouched = false;
-for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (isTouched = true), true);
+for (const kind of ["keydown", "pointerdown", "wheel"])
+  addEventListener(kind, () => (isTouched = true), true);
 
 async function loadState() {
   const earlier = state;

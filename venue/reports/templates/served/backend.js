@@ -1,10 +1,15 @@
 // The gallery's backend in the app, where the server has the items and the labels.
 
-const POLL_MS = 1000, GONE = 410;
+const POLL_MS = 1000,
+  GONE = 410;
 const UNREACHABLE = "The server cannot be reached. Nothing is saved until it is back.";
 
 async function request(path, body) {
-  const sending = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const sending = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(`${API}/${path}`, body === undefined ? {} : sending).catch(() => {
     throw new Error(UNREACHABLE);
   });
@@ -16,7 +21,11 @@ async function request(path, body) {
 const call = async (path, body) => (await request(path, body)).json();
 
 async function serverList(filter, item) {
-  const made = await call("lists", { ...filter, like: filter.like === "" ? null : filter.like, at: item });
+  const made = await call("lists", {
+    ...filter,
+    like: filter.like === "" ? null : filter.like,
+    at: item,
+  });
 
   async function part(kind, start, stop) {
     try {
@@ -32,7 +41,10 @@ async function serverList(filter, item) {
 
   function withThumbnail(card) {
     const moment = card.moment?.end ? `?at=${card.moment.time}` : "";
-    return { ...card, thumbnail: card.hasFile ? `${API}/items/${card.item}/thumbnail${moment}` : "" };
+    return {
+      ...card,
+      thumbnail: card.hasFile ? `${API}/items/${card.item}/thumbnail${moment}` : "",
+    };
   }
 
   return {
@@ -65,13 +77,21 @@ const backend = {
     const { way, seconds, pieceSeconds } = await call(`items/${item}/playback`);
     if (way === "photo") return { photo: `${API}/items/${item}/photo` };
     const piece = async (number) => (await request(`items/${item}/pieces/${number}`)).blob();
-    return { file: way === "file" ? `${API}/items/${item}/file` : null, seconds, pieceSeconds, piece };
+    return {
+      file: way === "file" ? `${API}/items/${item}/file` : null,
+      seconds,
+      pieceSeconds,
+      piece,
+    };
   },
 
   async watch(onChange) {
     for (;;) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      const problem = await onChange().then(() => "", (error) => error.message);
+      const problem = await onChange().then(
+        () => "",
+        (error) => error.message,
+      );
       Object.assign(byId("offline"), { textContent: problem, hidden: !problem });
     }
   },

@@ -13,12 +13,20 @@ function showLearning({ nRead, activity, problem, note, nTaught, accuracy }, nIt
   byId("reading").hidden = nRead === nItems;
   Object.assign(byId("progress"), { max: nItems, value: nRead });
   setText("n-read", `${counted(nRead)} of ${counted(nItems)} read`);
-  setText("taught", nTaught ? `Has learned from ${plural(nTaught, "label")}.` : "Learns as you label.");
+  setText(
+    "taught",
+    nTaught ? `Has learned from ${plural(nTaught, "label")}.` : "Learns as you label.",
+  );
   setText("accuracy", accuracy ? describeAccuracy(accuracy) : "");
-  const caveat = accuracy ? "Items that teach most are harder than the rest." : nTaught && !isLearning && "Accuracy shows from ten labelled items on.";
+  const caveat = accuracy
+    ? "Items that teach most are harder than the rest."
+    : nTaught && !isLearning && "Accuracy shows from ten labelled items on.";
   setText("caveat", note || caveat || "");
   setText("problem", problem);
-  Object.assign(byId("retrain"), { disabled: isLearning, textContent: isLearning ? `${activity}…` : "Retrain now" });
+  Object.assign(byId("retrain"), {
+    disabled: isLearning,
+    textContent: isLearning ? `${activity}…` : "Retrain now",
+  });
 }
 
 async function save(name) {
@@ -29,12 +37,20 @@ async function save(name) {
 }
 
 async function writeSidecars() {
-  if (!confirm("Write an .xmp file of keywords beside each of your files? None of your own is replaced.")) return;
+  if (
+    !confirm(
+      "Write an .xmp file of keywords beside each of your files? None of your own is replaced.",
+    )
+  )
+    return;
   const { written, skipped } = await call("export/sidecars", {});
-  const kept = skipped ? ` ${counted(skipped)} were left out: they have one of yours, or cannot be written.` : "";
+  const kept = skipped
+    ? ` ${counted(skipped)} were left out: they have one of yours, or cannot be written.`
+    : "";
   toast(`${plural(written, "sidecar")} written.${kept}`, skipped > 0);
 }
 
 onClick(byId("retrain"), () => call("training", {}));
 onClick(byId("sidecars"), writeSidecars);
-for (const one of document.querySelectorAll("[data-file]")) onClick(one, () => save(one.dataset.file));
+for (const one of document.querySelectorAll("[data-file]"))
+  onClick(one, () => save(one.dataset.file));

@@ -25,13 +25,22 @@ function remarkOn(row) {
 
 function wholeCard(card) {
   const row = rowOf(card);
-  return { ...card, id: cellOf(row, "id"), caption: cellOf(row, "caption"), label: labelOf(row), remark: remarkOn(row) };
+  return {
+    ...card,
+    id: cellOf(row, "id"),
+    caption: cellOf(row, "caption"),
+    label: labelOf(row),
+    remark: remarkOn(row),
+  };
 }
 
 function fitsFilter(card, { status, category, query }) {
   if (!(HAS_STATUS[status] ?? HAS_STATUS.all)(card)) return false;
-  if (category && !isUnder(pathInTree.get(labelOrGuess(card)) ?? "", pathInTree.get(category))) return false;
-  const text = query && fold([cellOf(rowOf(card), "id"), cellOf(rowOf(card), "caption"), labelOrGuess(card)].join("|"));
+  if (category && !isUnder(pathInTree.get(labelOrGuess(card)) ?? "", pathInTree.get(category)))
+    return false;
+  const text =
+    query &&
+    fold([cellOf(rowOf(card), "id"), cellOf(rowOf(card), "caption"), labelOrGuess(card)].join("|"));
   return query.split(/\s+/).every((word) => text.includes(fold(word)));
 }
 
@@ -51,20 +60,32 @@ const backend = {
   sessionName: `venue:${location.pathname}`,
   hasGuesses: !cards[0]?.moment,
   tree: () => knownNodes,
-  label: (items, label) => change(items.map((item) => [item, label ?? labelOrGuess(cardOfItem.get(item))])),
+  label: (items, label) =>
+    change(items.map((item) => [item, label ?? labelOrGuess(cardOfItem.get(item))])),
 
   undo(action) {
     loadAll();
-    const stands = ([item, key, label]) => manifest.rows[item]?.key === key && labelOf(manifest.rows[item]) === label;
+    const stands = ([item, key, label]) =>
+      manifest.rows[item]?.key === key && labelOf(manifest.rows[item]) === label;
     return change(action.filter(stands).map(([item, , , previous]) => [item, previous]));
   },
 
   state() {
-    byId("download").textContent = `Download manifest (${counted(manifest.rows.filter(labelOf).length)})`;
+    byId("download").textContent =
+      `Download manifest (${counted(manifest.rows.filter(labelOf).length)})`;
     const counts = new Map();
     for (const label of cards.map(labelOrGuess)) counts.set(label, (counts.get(label) ?? 0) + 1);
-    const statuses = Object.entries(HAS_STATUS).map(([status, has]) => [status, cards.filter(has).length]);
-    return { cardsRevision: nChanges, orderRevision: 0, nCategories: knownNodes.length, counts: [...counts], statuses: Object.fromEntries(statuses) };
+    const statuses = Object.entries(HAS_STATUS).map(([status, has]) => [
+      status,
+      cards.filter(has).length,
+    ]);
+    return {
+      cardsRevision: nChanges,
+      orderRevision: 0,
+      nCategories: knownNodes.length,
+      counts: [...counts],
+      statuses: Object.fromEntries(statuses),
+    };
   },
 
   list(filter, item) {
@@ -73,7 +94,10 @@ const backend = {
     const isRanking = listed[0]?.moment && filter.order !== "file" && !filter.query;
     return {
       count: listed.length,
-      place: Math.max(0, listed.findIndex((card) => card.item === item)),
+      place: Math.max(
+        0,
+        listed.findIndex((card) => card.item === item),
+      ),
       nMatches: isRanking ? listed.filter(({ moment }) => moment.isMatch).length : null,
       cards: async (start, stop) => listed.slice(start, stop).map(wholeCard),
       items: async (start, stop) => listed.slice(start, stop).map(({ item }) => item),
@@ -84,7 +108,12 @@ const backend = {
     if (!link) throw new Error("This item has no file.");
     if (!isPhoto) return { file: link };
     const image = Object.assign(new Image(), { src: link });
-    return { photo: await image.decode().then(() => link, () => thumbnail) };
+    return {
+      photo: await image.decode().then(
+        () => link,
+        () => thumbnail,
+      ),
+    };
   },
 
   watch(onChange) {

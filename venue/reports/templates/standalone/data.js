@@ -7,7 +7,10 @@ const cellOf = (row, column) => row.cells[manifest.columns.indexOf(column)];
 // Where two spellings collide the later wins, so the tree's own labels go last.
 const spellings = [
   ...tree.spellings,
-  ...tree.nodes.flatMap(({ label, path, id }) => [[id, label], [path, label]]),
+  ...tree.nodes.flatMap(({ label, path, id }) => [
+    [id, label],
+    [path, label],
+  ]),
   ...tree.nodes.map(({ label }) => [label, label]),
 ].filter(([text]) => text);
 const labelOfText = new Map(spellings);
@@ -16,7 +19,9 @@ const pathInTree = new Map(tree.nodes.map(({ label, path }) => [label, path]));
 /** The tree's categories, and those that only the manifest has. */
 const knownNodes = [
   ...tree.nodes,
-  ...[...new Set(labelOfText.values())].filter((label) => !pathInTree.has(label)).map((label) => ({ label, path: label, id: "" })),
+  ...[...new Set(labelOfText.values())]
+    .filter((label) => !pathInTree.has(label))
+    .map((label) => ({ label, path: label, id: "" })),
 ];
 
 /** The label that a name, path or id means, if the tree or the manifest has it. */

@@ -8,7 +8,9 @@
 //   outdated    the labels that earlier downloads gave the item
 
 const { file } = manifest;
-const fileAsSeen = (row) => ({ [file.key]: { label: cellOf(row, "label"), modified: file.modified } });
+const fileAsSeen = (row) => ({
+  [file.key]: { label: cellOf(row, "label"), modified: file.modified },
+});
 
 /** Whether a decision is newer than the row's label in the file. */
 function stands(decision, row) {
