@@ -33,9 +33,8 @@ class _Ledger:
     def has(self, entry: bytes) -> bool:
         with _reading_ledgers, self.path.open("rb") as file:
             file.seek(self.n_read - len(self.last))
-            if (
-                file.readline() != self.last
-            ):  # it is another file now, or is read for the first time
+            is_another_file = file.readline() != self.last  # or is read for the first time
+            if is_another_file:
                 self.entries, self.n_read, self.last = set(), file.seek(0), b""
             for line in file:
                 self.entries.add(line.rstrip())

@@ -5,10 +5,12 @@ from typing import Any
 
 from venue.common.hardware import count_cores
 from venue.extraction.decoders import decoding
-from venue.extraction.worker import Call, Part
+from venue.extraction.worker import Call, Part, Request
 
 
-def replies(calls: Sequence[Call], workers: int | None = None) -> Iterator[tuple[int, Any]]:
+def replies(
+    calls: Sequence[Call | Request], workers: int | None = None
+) -> Iterator[tuple[int, Any]]:
     """Each call's number with its result or `Failure`, as they come, after any `Part` of it."""
     with decoding(enumerate(calls), min(workers or count_cores(), len(calls))) as decoded:
         while (batch := decoded.take(1)) is not None:

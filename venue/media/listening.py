@@ -9,7 +9,6 @@ import numpy as np
 from venue.common.errors import ItemError
 from venue.media import containers
 from venue.media.decode import is_container
-from venue.media.sampling import check_duration
 from venue.media.source import open_source
 from venue.media.tracks import SILENCE, AudioTrack
 from venue.media.truncation import check_whole
@@ -37,7 +36,6 @@ def listen(
                 track.timeline.note(packet)
             check_whole(file, container, [track])
             times = track.measure()
-            check_duration(track.timeline.duration)
             lead = track.timeline.origin - _first_picture(container, track.timeline.origin)
             with containers.open_container(file) as again:
                 packets = zip(times + lead, containers.read_packets(again, [audio.index]))

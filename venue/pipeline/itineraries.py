@@ -11,6 +11,7 @@ import numpy as np
 from venue.common.rows import CHUNK_ROWS
 from venue.datasets.dataset import Dataset, Frames
 from venue.encoders.no_place import LEAST_REAL_SHARE
+from venue.extraction.shortcuts import SHORT_SECONDS
 from venue.pipeline.answers import NO_NODE, Answers, Ranker
 from venue.pipeline.stays import find_stays, frame_edges
 
@@ -54,6 +55,15 @@ def itineraries(
             yield _named(Itinerary(frames, find_stays(its_own, seconds)), pipeline, ranker)
 
 
+def long_itineraries(
+    pipeline: Pipeline, dataset: Dataset, positions: np.ndarray, ranker: Ranker
+) -> Iterator[tuple[int, Itinerary]]:
+    """Those of the long videos that could be read, each with its number within `positions`."""
+    is_long = (dataset.durations() > SHORT_SECONDS) & ~dataset.failed
+    numbers = np.flatnonzero(is_long[positions])
+    return zip(numbers.tolist(), itineraries(pipeline, dataset, positions[numbers], ranker))
+
+
 def _in_chunks(videos: Iterable[Frames]) -> Iterator[list[Frames]]:
     chunk, n_frames = [], 0
     for frames in videos:
@@ -80,7 +90,7 @@ def _named(itinerary: Itinerary, pipeline: Pipeline, ranker: Ranker) -> Itinerar
 def summed_up(itinerary: Itinerary, no_place: int | None) -> Answers | None:
     """One row: the places by the time spent in each. None if the video goes to only one.
 
-    A place has the confidence of its longest stay. Titles are no place, and come last.
+    A place has the confidence of its longest stay. Time spent on titles is left out.
     """
     if (answers := itinerary.answers) is None:
         return None

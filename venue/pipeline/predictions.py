@@ -10,12 +10,11 @@ import pandas as pd
 from venue.datasets.dataset import Dataset
 from venue.extraction.calls import results
 from venue.extraction.decoders import Failure
-from venue.extraction.shortcuts import SHORT_SECONDS
 from venue.extraction.worker import Call
 from venue.media.metadata import Recording, read_recording
 from venue.models.views import Views
 from venue.pipeline.answers import AnswerOptions, Answers, Ranker, answer_table
-from venue.pipeline.itineraries import itineraries, summed_up
+from venue.pipeline.itineraries import itineraries, long_itineraries, summed_up
 from venue.pipeline.segments import segments_of
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def prediction_table(
 
     owners, spans = np.arange(len(positions)), {}
     if options.segments:
-        pictured = np.flatnonzero(with_pictures(dataset)[positions])
+        pictured = np.flatnonzero(_with_pictures(dataset)[positions])
         routes = zip(pictured.tolist(), itineraries(pipeline, dataset, positions[pictured], ranker))
         owners, answers, *ends = segments_of(answers, routes, paths.tolist(), workers)
         spans = dict(zip(["start", "end"], ends))
@@ -57,7 +56,7 @@ def prediction_table(
     )
 
 
-def with_pictures(dataset: Dataset) -> np.ndarray:
+def _with_pictures(dataset: Dataset) -> np.ndarray:
     """Which items have frames to ask for. Of arrays, all do, so that asking is refused."""
     if not dataset.has_frames:
         return np.ones(len(dataset.items), bool)
@@ -70,11 +69,7 @@ def _sum_up_long_videos(
     answers: Answers, pipeline: Pipeline, dataset: Dataset, positions: np.ndarray, ranker: Ranker
 ) -> None:
     """The mean frame of a video that moves is of no place, so its answer is replaced."""
-    is_long = (dataset.durations() > SHORT_SECONDS) & ~dataset.failed
-    rows = np.flatnonzero(is_long[positions])
-    for row, itinerary in zip(
-        rows.tolist(), itineraries(pipeline, dataset, positions[rows], ranker)
-    ):
+    for row, itinerary in long_itineraries(pipeline, dataset, positions, ranker):
         if (summary := summed_up(itinerary, pipeline.taxonomy.no_place)) is not None:
             answers.put(row, summary)
 

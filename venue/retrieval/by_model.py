@@ -7,9 +7,8 @@ import pandas as pd
 
 from venue.common.errors import VenueError
 from venue.datasets.dataset import Dataset
-from venue.extraction.shortcuts import SHORT_SECONDS
 from venue.pipeline.answers import AnswerOptions, Ranker
-from venue.pipeline.itineraries import itineraries
+from venue.pipeline.itineraries import long_itineraries
 from venue.pipeline.model import Pipeline
 from venue.retrieval.chances import HIGHEST_BAR
 from venue.retrieval.moments import Moment, best_of, results_table
@@ -28,11 +27,8 @@ class ModelIndex:
         # Rows of stays: their items' numbers, their probabilities, and their start and end.
         parts = [(np.arange(len(whole)), whole, spans)]
 
-        long_ones = np.flatnonzero((durations > SHORT_SECONDS) & ~dataset.failed[positions])
         ranker = Ranker.of(model.taxonomy, model.nodes, AnswerOptions())
-        for item, route in zip(
-            long_ones, itineraries(model, dataset, positions[long_ones], ranker)
-        ):
+        for item, route in long_itineraries(model, dataset, positions, ranker):
             if len(route.stays) > 1:
                 whole[item], edges = np.nan, route.edges()
                 of_stays = model.all_probabilities(model.picture_rows(route.features()))

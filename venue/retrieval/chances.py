@@ -41,11 +41,6 @@ EXAMPLE = Scale(Level.USUAL, 0.68, 12.8)
 EVENT_LEVEL, EVENT_LEVEL_SHARE = 8.5, 0.25
 
 
-def chance_of(log_odds: np.ndarray) -> np.ndarray:
-    """The probabilities of some log odds."""
-    return np.exp(-np.logaddexp(0, -log_odds))
-
-
 def least_log_odds(durations: np.ndarray) -> float:
     """What a moment must reach to be called a match, among items of these lengths."""
     n_items = float((durations / ITEM_SECONDS).clip(1).sum())

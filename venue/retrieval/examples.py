@@ -13,11 +13,10 @@ from venue.datasets.reading import Item, ReadOptions, read
 from venue.encoders.prompts import unit
 from venue.extraction.on_demand import features_of
 from venue.extraction.settings import Settings
+from venue.models.sums.standardiser import VARIANCE_FLOOR
 from venue.retrieval.moments import Moment, best_of, results_table
 
 _WORDS = {"visual": "picture", "audio": "sound"}
-# This share of the mean variance is added to each column's, as in the linear methods.
-VARIANCE_FLOOR = 0.1
 # A rough bar for a match. Standardised items have a cosine of 0 on average.
 LEAST_COSINE = 0.25
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from torch import Tensor
 
 from venue.common.errors import VenueError
@@ -19,7 +20,7 @@ from venue.extraction.shortcuts import SHORT_SECONDS
 from venue.pipeline.answers import TOP_K, AnswerOptions
 from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
-from venue.retrieval.chances import Level, chance_of
+from venue.retrieval.chances import Level
 from venue.retrieval.concepts import ConceptBank
 from venue.retrieval.evidence import Evidence
 from venue.retrieval.frames import FrameIndex, combine
@@ -53,7 +54,7 @@ def _evidence(dataset: Dataset, shots: list[Shot], **found: Any) -> Evidence:
 
 
 class _Variants(Dataset):
-    """One item many times over, with other captions, or with single frames for its picture."""
+    """One item many times over, with other captions."""
 
     def __init__(
         self, original: Dataset, captions: Sequence[str], vectors: dict[str, np.ndarray]
@@ -73,9 +74,7 @@ class _Variants(Dataset):
         return Rows.side_by_side(blocks)
 
     def frames(self, positions: np.ndarray) -> Iterator[Frames]:
-        if "visual" not in self.vectors:
-            return self.original.frames(np.zeros_like(positions))
-        return (Frames(np.zeros(1), self.vectors["visual"][[one]], 0.0) for one in positions)
+        return self.original.frames(np.zeros_like(positions))
 
 
 def _shares(contributions: Mapping[str, float]) -> dict[str, float]:
@@ -153,9 +152,8 @@ class _Answer:
     def shots(self, bank: ConceptBank) -> list[Shot]:
         """The stretches whose frames speak most for the label."""
         frames = next(self.dataset.frames(THE_ITEM))
-        features = frames.features.astype(np.float32)
-        each_frame = _Variants(self.dataset, [""] * len(features), {"visual": features})
-        rows = self.model.featurizer.transform(each_frame.restricted(["visual"]))
+        each_alone = frames.features[:, None]
+        rows = self.model.picture_rows(each_alone)
         if "visual" in with_text_side(self.dataset.encoders):
             visual = self.settings.encoder("visual", self.dataset.encoders["visual"])
             maker = QueryMaker(visual, None, self.model.taxonomy, bank, self.settings.local_device)
@@ -236,7 +234,7 @@ def for_query(index: Index, query: Query, settings: Settings) -> Evidence:
         reason = dataset.errors[0] or "it has no picture to search"
         raise VenueError(f"{dataset.items['id'].iloc[0]}: {reason}.")
     score = sum(parts.values())
-    chance = float(chance_of(np.array(score)))
+    chance = float(expit(score))
     doubt = "May match" if score >= index.least else "Does not match"
     matches = "Matches" if chance >= WEAK_CONFIDENCE else doubt
     return _evidence(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from venue.common.errors import VenueError
-from venue.retrieval.chances import chance_of
 
 # A moment spreads over the frames that have even odds, or are within this of its best.
 SPREAD = 1.5
@@ -87,7 +87,7 @@ def results_table(
     table = table.assign(
         id=ids.iloc[table["item"]].to_numpy(),
         rank=np.arange(len(table)) + 1,
-        chance=chance_of(table["score"].to_numpy()),
+        chance=expit(table["score"].to_numpy()),
         match=table["score"] >= least,
     )
     table = table.round({"score": 6, "chance": 6, "time": 3, "start": 3, "end": 3})

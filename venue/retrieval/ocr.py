@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from venue.common import progress
 from venue.common.errors import VenueError
 from venue.common.files import write_bytes
-from venue.extraction.decoders import Failure, decoding
+from venue.extraction.calls import replies
+from venue.extraction.decoders import Failure
 from venue.extraction.worker import Request
 from venue.media.sampling import Sampling
 from venue.retrieval.texts import CachedTexts
@@ -30,20 +31,16 @@ def screen_texts(paths: Sequence[str]) -> list[str]:
                 "Det.limit_type": "max",
             }
         )
-        jobs = [(path, Request(path, SAMPLING)) for path in new]
-        with decoding(jobs, 1) as decoded, progress.task("Reading text", len(new)) as advance:
-            while (batch := decoded.take(1)) is not None:
-                for path, media in batch:
-                    if isinstance(media, Failure):
-                        raise VenueError(
-                            f"{path}: --ocr needs the clips themselves: {media.reason}."
-                        )
-                    frames = [] if media.frames is None else list(media.frames)
-                    lines = (
-                        line
-                        for frame in frames
-                        for line in read(frame[..., ::-1].copy()).txts or ()
-                    )
-                    write_bytes(cached.files[path], "\n".join(dict.fromkeys(lines)).encode())
-                    advance(1)
+        requests = [Request(path, SAMPLING) for path in new]
+        with progress.task("Reading text", len(new)) as advance:
+            for number, media in replies(requests, workers=1):
+                path = new[number]
+                if isinstance(media, Failure):
+                    raise VenueError(f"{path}: --ocr needs the clips themselves: {media.reason}.")
+                frames = [] if media.frames is None else list(media.frames)
+                lines = (
+                    line for frame in frames for line in read(frame[..., ::-1].copy()).txts or ()
+                )
+                write_bytes(cached.files[path], "\n".join(dict.fromkeys(lines)).encode())
+                advance(1)
     return [cached.read(path) if path else "" for path in paths]

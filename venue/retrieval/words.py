@@ -32,8 +32,9 @@ def _stemmer() -> Callable[[str], str]:
 def stems(text: str) -> list[str]:
     """The stems of a text's words, without case, accents or function words."""
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tidy(text))).casefold()
-    pairs = [run[at : at + 2] for run in _UNSPACED.findall(plain) for at in range(len(run) - 1)]
-    signs = [sign for run in _UNSPACED.findall(plain) for sign in run]
+    runs = _UNSPACED.findall(plain)
+    pairs = [run[at : at + 2] for run in runs for at in range(len(run) - 1)]
+    signs = [sign for run in runs for sign in run]
     words = _WORD.findall(_UNSPACED.sub(" ", plain))
     return [_stemmer()(word) for word in words if word not in FUNCTION_WORDS] + signs + pairs
 

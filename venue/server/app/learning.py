@@ -14,7 +14,7 @@ from venue.pipeline.knowledge import with_text_side
 from venue.pipeline.model import Pipeline
 from venue.training.holdout import LEAST_LABELS, held_out_answers
 from venue.training.methods import DEFAULT_METHOD, Method
-from venue.training.roles import Roles
+from venue.training.roles import NOBODY, Roles
 from venue.training.trainer import choose_roles, fit_model
 
 
@@ -69,7 +69,7 @@ class Lesson:
 
     def fit(self, roles: Roles | None = None) -> Pipeline:
         """The model that `venue train` would make."""
-        roles = (roles or self.roles)._replace(test=self.roles.test[:0])
+        roles = (roles or self.roles)._replace(test=NOBODY)
         if (
             not len(roles.train)
             or len({*roles.nodes[roles.train], *(self.source.classes or [])}) < 2

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
+from scipy.special import expit
 
 from venue.common.errors import VenueError
 from venue.reports.pages import legible
 from venue.reports.review import UNSURE, describe_guesses, describe_moment
-from venue.retrieval.chances import chance_of
 from venue.retrieval.index import Index
 from venue.retrieval.moments import Moment, best_of
 from venue.retrieval.queries import Query
@@ -155,7 +155,7 @@ def _best_moments(search: Search, positions: np.ndarray) -> dict[int, dict[str, 
         best.setdefault(int(index.positions[moment.item]), moment)
     return {
         position: describe_moment(
-            float(chance_of(np.array(one.score))),
+            float(expit(one.score)),
             one.score >= index.least,
             one.time,
             one.start,
